@@ -1,0 +1,94 @@
+package view
+
+import "unsafe"
+
+// AsBytes returns the memory of s. T must hold no pointers.
+func AsBytes[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*SizeOf[T]())
+}
+
+// As returns the whole elements in b, which must be aligned for T.
+// T must hold no pointers and have a size.
+func As[T any](b []byte) []T {
+	if len(b) < SizeOf[T]() {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/SizeOf[T]())
+}
+
+// At returns the T at the given offset of b, which must be aligned for it.
+// T must hold no pointers and have a size.
+func At[T any](b []byte, offset int) *T {
+	var elem T
+	_ = b[offset+int(unsafe.Sizeof(elem))-1]
+	return (*T)(unsafe.Pointer(&b[offset]))
+}
+
+// BytesOf returns the memory of *p. T must hold no pointers.
+func BytesOf[T any](p *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p))
+}
+
+// SizeOf returns the size of T in bytes.
+func SizeOf[T any]() int {
+	var elem T
+	return int(unsafe.Sizeof(elem))
+}
+
+// Align returns the part of b from its first address that is a multiple of
+// boundary, a power of two. The garbage collector does not move heap memory.
+func Align(b []byte, boundary int) []byte {
+	return b[-uintptr(unsafe.Pointer(unsafe.SliceData(b)))&uintptr(boundary-1):]
+}
+
+// copyRows copies a.n rows of the given size. Checking the first and the last
+// row on each side covers those between, so the loops need no checks.
+func copyRows(dst []byte, to int, src []byte, from, row int, a axis) {
+	lastTo, lastFrom := to+(a.n-1)*a.dst, from+(a.n-1)*a.src
+	_, _ = dst[min(to, lastTo)], dst[max(to, lastTo)+row-1]
+	_, _ = src[min(from, lastFrom)], src[max(from, lastFrom)+row-1]
+	d, s := unsafe.Pointer(&dst[to]), unsafe.Pointer(&src[from])
+	switch {
+	case row == 1:
+		moveRows[[1]byte](d, s, a)
+	case row == 2:
+		moveRows[[2]byte](d, s, a)
+	case row == 4:
+		moveRows[[4]byte](d, s, a)
+	case row == 8:
+		moveRows[[8]byte](d, s, a)
+	case row == 16:
+		moveRows[[16]byte](d, s, a)
+	case row < 4:
+		moveRowEnds[[2]byte](d, s, row, a)
+	case row < 8:
+		moveRowEnds[[4]byte](d, s, row, a)
+	case row < 16:
+		moveRowEnds[[8]byte](d, s, row, a)
+	case row <= 32:
+		moveRowEnds[[16]byte](d, s, row, a)
+	default:
+		for i := range a.n {
+			copy(unsafe.Slice((*byte)(unsafe.Add(d, i*a.dst)), row), unsafe.Slice((*byte)(unsafe.Add(s, i*a.src)), row))
+		}
+	}
+}
+
+type chunk interface {
+	[1]byte | [2]byte | [4]byte | [8]byte | [16]byte
+}
+
+func moveRows[C chunk](dst, src unsafe.Pointer, a axis) {
+	for n, to, from := a.n, 0, 0; n > 0; n, to, from = n-1, to+a.dst, from+a.src {
+		*(*C)(unsafe.Add(dst, to)) = *(*C)(unsafe.Add(src, from))
+	}
+}
+
+// moveRowEnds copies rows of one to two chunks as a first and a last chunk.
+func moveRowEnds[C chunk](dst, src unsafe.Pointer, row int, a axis) {
+	tail := row - SizeOf[C]()
+	for n, to, from := a.n, 0, 0; n > 0; n, to, from = n-1, to+a.dst, from+a.src {
+		*(*C)(unsafe.Add(dst, to)) = *(*C)(unsafe.Add(src, from))
+		*(*C)(unsafe.Add(dst, to+tail)) = *(*C)(unsafe.Add(src, from+tail))
+	}
+}
