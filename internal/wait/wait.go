@@ -1,0 +1,113 @@
+// Package wait is how a goroutine waits for memory to change: it spins while
+// there are cores to spare, then yields, then sleeps on a Bell.
+package wait
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	spinPolls    = 1000
+	settlePolls  = 50
+	crowdedTurns = 16
+	lingerTime   = 200 * time.Microsecond // a few times the cost of waking a thread
+)
+
+// spare is the process's spinning budget: its cores, less the goroutines of all
+// jobs that are awake. It changes only as they start, end, sleep and wake, so
+// that a short wait writes no shared cache line.
+var spare struct {
+	_     [64]byte
+	cores atomic.Int32
+	awake atomic.Int32
+	_     [64]byte
+}
+
+// Enter counts the calling goroutine against the budget, until Leave.
+func Enter() {
+	spare.cores.Store(int32(min(runtime.GOMAXPROCS(0), runtime.NumCPU())))
+	spare.awake.Add(1)
+}
+
+// Leave undoes Enter.
+func Leave() { spare.awake.Add(-1) }
+
+// A Waiter waits on behalf of one rank.
+type Waiter struct {
+	Bell     *Bell
+	Crowded  bool   // the host has more rank processes than cores
+	Progress func() // if not nil, is called between polls
+}
+
+func (w *Waiter) maySpin() bool {
+	return !w.Crowded && spare.awake.Load() <= spare.cores.Load()
+}
+
+func (w *Waiter) poll(times int, ready func() bool) bool {
+	for range times {
+		if ready() {
+			return true
+		}
+		if w.Progress != nil {
+			w.Progress()
+		}
+	}
+	return false
+}
+
+// Spin polls ready for a few microseconds, or once if no core is spare.
+func (w *Waiter) Spin(ready func() bool) bool {
+	if !w.maySpin() {
+		return w.poll(1, ready)
+	}
+	return w.poll(spinPolls, ready)
+}
+
+// Idle follows a poll that failed. If no core is spare it gives way to others.
+func (w *Waiter) Idle() {
+	if w.Progress != nil {
+		w.Progress()
+	}
+	if !w.maySpin() {
+		w.yield()
+	}
+}
+
+func (w *Waiter) yield() {
+	runtime.Gosched()
+	if w.Crowded {
+		yieldProcess()
+	}
+}
+
+// Until returns once ready does so with true. Whoever makes it true must then
+// ring the bell. Before each sleep Until calls drowsy, which may panic.
+func (w *Waiter) Until(ready func() bool, drowsy func()) {
+	if w.Spin(ready) {
+		return
+	}
+	start := time.Now()
+	for turn := 0; turn < crowdedTurns && !w.maySpin() || w.maySpin() && time.Since(start) < lingerTime; turn++ {
+		w.yield()
+		if w.Spin(ready) {
+			return
+		}
+	}
+	for {
+		ticket := w.Bell.arm()
+		// A Publish that missed the arming is still in a store buffer, which
+		// drains sooner than these polls end.
+		if w.poll(settlePolls, ready) {
+			return
+		}
+		drowsy()
+		spare.awake.Add(-1)
+		w.Bell.sleep(ticket)
+		spare.awake.Add(1)
+		if ready() {
+			return
+		}
+	}
+}
