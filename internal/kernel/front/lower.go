@@ -1,0 +1,175 @@
+package front
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+)
+
+// A lowerer turns checked syntax into the tree. It refuses by panicking with an *Error.
+type lowerer struct {
+	program   *Program
+	info      *types.Info
+	math      *types.Package
+	types     map[types.Type]*Type
+	decls     map[types.Object]*ast.FuncDecl
+	funcs     map[types.Object]*Func // declared functions, and variables that name a literal
+	variables map[types.Object]*Expr
+	all       []*Func
+	unlowered []types.Object
+
+	frame   *Func // owns the slots being handed out
+	current *Func // is being lowered: frame, or a literal in it
+	targets []jumpTarget
+}
+
+func (l *lowerer) refuse(pos token.Pos, format string, args ...any) {
+	panic(l.program.Errorf(pos, format, args...))
+}
+
+// lowerProgram lowers only what entry can reach, so that a file may hold other code.
+func (l *lowerer) lowerProgram(entry *types.Func) {
+	init := &Func{Name: "init", Body: &Stmt{Kind: Block}}
+	l.program.Init, l.all = init, []*Func{init}
+	l.program.Entry = l.function(entry, entry.Pos())
+	initialisers := map[types.Object]*types.Initializer{}
+	for _, in := range l.info.InitOrder {
+		for _, v := range in.Lhs {
+			initialisers[v] = in
+		}
+	}
+	lowered := map[*types.Initializer]*Stmt{}
+	for len(l.unlowered) > 0 {
+		object := l.unlowered[0]
+		l.unlowered = l.unlowered[1:]
+		if decl, ok := l.decls[object]; ok {
+			l.frame = l.funcs[object]
+			l.lowerBody(l.frame, object.Type().(*types.Signature), decl.Body)
+			continue
+		}
+		l.frame, l.current = init, init
+		if in := initialisers[object]; in == nil {
+			init.Body.List = append(init.Body.List, l.zero(l.variables[object]))
+		} else if lowered[in] == nil {
+			var dst []*Expr
+			for _, v := range in.Lhs {
+				dst = append(dst, l.global(v))
+			}
+			lowered[in] = l.assignment(in.Rhs.Pos(), dst, []ast.Expr{in.Rhs})
+		}
+	}
+	for _, in := range l.info.InitOrder {
+		if s := lowered[in]; s != nil {
+			init.Body.List = append(init.Body.List, s)
+		}
+	}
+}
+
+// function returns a declared function, whose body is lowered later.
+func (l *lowerer) function(object *types.Func, pos token.Pos) *Func {
+	if f, ok := l.funcs[object]; ok {
+		return f
+	}
+	signature, decl := object.Signature(), l.decls[object]
+	switch {
+	case signature.TypeParams().Len() > 0 || decl == nil:
+		l.refuse(pos, "kernels cannot call the generic function or interface method %s", object.Name())
+	case decl.Body == nil:
+		l.refuse(decl.Pos(), "the function %s has no body", object.Name())
+	}
+	f := &Func{Name: object.Name(), Pos: decl.Name.Pos()}
+	if object.Pkg() == l.math {
+		f.Name = "math." + f.Name
+	}
+	outer := l.frame
+	l.frame = f
+	l.declareSignature(f, signature)
+	l.frame = outer
+	l.funcs[object] = f
+	l.unlowered = append(l.unlowered, object)
+	return f
+}
+
+func (l *lowerer) declareSignature(f *Func, signature *types.Signature) {
+	if signature.Variadic() {
+		l.refuse(f.Pos, "kernels cannot use the variadic function %s", f.Name)
+	}
+	declare := func(v *types.Var) Variable {
+		e := l.declare(v)
+		return Variable{v.Name(), e.Type, e.Slot}
+	}
+	if signature.Recv() != nil {
+		f.Params = append(f.Params, declare(signature.Recv()))
+	}
+	for v := range signature.Params().Variables() {
+		f.Params = append(f.Params, declare(v))
+	}
+	for v := range signature.Results().Variables() {
+		f.Results = append(f.Results, declare(v))
+	}
+	l.all = append(l.all, f)
+}
+
+func (l *lowerer) lowerBody(f *Func, signature *types.Signature, body *ast.BlockStmt) {
+	outer, targets := l.current, l.targets
+	l.current, l.targets = f, nil
+	f.Body = &Stmt{Kind: Block, Pos: body.Pos()}
+	for v := range signature.Results().Variables() {
+		f.Body.List = append(f.Body.List, l.zero(l.variables[v]))
+	}
+	f.Body.List = append(f.Body.List, l.statements(body.List)...)
+	l.current, l.targets = outer, targets
+}
+
+// literal lowers "name := func...", whose calls can then only be direct.
+func (l *lowerer) literal(name *ast.Ident, literal *ast.FuncLit) {
+	f := &Func{Name: name.Name, Pos: literal.Pos(), Literal: true, Base: l.frame.Slots}
+	signature := l.info.TypeOf(literal).(*types.Signature)
+	l.declareSignature(f, signature)
+	l.lowerBody(f, signature, literal.Body)
+	f.Slots = l.frame.Slots - f.Base
+	l.funcs[l.info.Defs[name]] = f
+}
+
+// temporary returns a fresh, unnamed variable.
+func (l *lowerer) temporary(t *Type, pos token.Pos) *Expr {
+	e := &Expr{Kind: Local, Type: t, Pos: pos, Slot: l.frame.Slots}
+	if l.frame.Slots += t.Slots; l.frame.Slots > maxSlots {
+		l.refuse(pos, "the variables of %s hold more than the limit of %d values", l.frame.Name, maxSlots)
+	}
+	return e
+}
+
+func (l *lowerer) declare(v types.Object) *Expr {
+	e := l.temporary(l.typeOf(v.Type(), v.Pos()), v.Pos())
+	e.Name = v.Name()
+	l.variables[v] = e
+	l.frame.Variables = append(l.frame.Variables, Variable{e.Name, e.Type, e.Slot})
+	return e
+}
+
+func (l *lowerer) global(v *types.Var) *Expr {
+	if _, ok := l.variables[v]; !ok {
+		outer := l.frame
+		l.frame = l.program.Init
+		l.declare(v).Kind = Global
+		l.frame = outer
+		l.unlowered = append(l.unlowered, v)
+	}
+	return l.variables[v]
+}
+
+func (l *lowerer) zero(variable *Expr) *Stmt {
+	return assign(variable, l.zeroValue(variable.Type, variable.Pos))
+}
+
+func (l *lowerer) zeroValue(t *Type, pos token.Pos) *Expr {
+	if t.Kind == Scalar {
+		return &Expr{Kind: Const, Type: t, Pos: pos}
+	}
+	return &Expr{Kind: Composite, Type: t, Pos: pos, Slot: l.temporary(t, pos).Slot}
+}
+
+func assign(dst, src *Expr) *Stmt {
+	return &Stmt{Kind: Assign, Pos: dst.Pos, Dst: []*Expr{dst}, Src: []*Expr{src}}
+}
