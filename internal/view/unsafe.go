@@ -20,7 +20,7 @@ func As[T any](b []byte) []T {
 // T must hold no pointers and have a size.
 func At[T any](b []byte, offset int) *T {
 	var elem T
-	_ = b[offset+int(unsafe.Sizeof(elem))-1]
+	_ = &b[offset+int(unsafe.Sizeof(elem))-1]
 	return (*T)(unsafe.Pointer(&b[offset]))
 }
 
@@ -45,8 +45,8 @@ func Align(b []byte, boundary int) []byte {
 // row on each side covers those between, so the loops need no checks.
 func copyRows(dst []byte, to int, src []byte, from, row int, a axis) {
 	lastTo, lastFrom := to+(a.n-1)*a.dst, from+(a.n-1)*a.src
-	_, _ = dst[min(to, lastTo)], dst[max(to, lastTo)+row-1]
-	_, _ = src[min(from, lastFrom)], src[max(from, lastFrom)+row-1]
+	_, _ = &dst[min(to, lastTo)], &dst[max(to, lastTo)+row-1]
+	_, _ = &src[min(from, lastFrom)], &src[max(from, lastFrom)+row-1]
 	d, s := unsafe.Pointer(&dst[to]), unsafe.Pointer(&src[from])
 	switch {
 	case row == 1:
@@ -92,3 +92,6 @@ func moveRowEnds[C chunk](dst, src unsafe.Pointer, row int, a axis) {
 		*(*C)(unsafe.Add(dst, to+tail)) = *(*C)(unsafe.Add(src, from+tail))
 	}
 }
+
+// Cast returns the To with the bits of v. Both are of one size and hold no pointers.
+func Cast[To, From any](v From) To { return *(*To)(unsafe.Pointer(&v)) }

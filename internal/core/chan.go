@@ -1,0 +1,180 @@
+package core
+
+import (
+	"fmt"
+	"sync"
+)
+
+// A Chan carries fixed-size messages between the ranks of a team. A rank's
+// goroutines may share it: each step is locked if there are several of them,
+// and no lock is held while one waits.
+type Chan struct {
+	links links
+	mu    sync.Mutex
+	turn  int // the peer at which a receive from Anyone starts to look
+}
+
+// An Outcome is the result of an attempt to receive.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Empty Outcome = iota
+	Received
+	Closed // and drained
+)
+
+// NewChan makes a channel that holds capacity messages for each pair. It is collective.
+func (r *Rank) NewChan(t *Type, capacity int) *Chan {
+	if capacity < 1 {
+		r.Misuse("NewChan", "the capacity is %d; it must be at least 1", capacity)
+	}
+	r.checkLength("NewChan", t.Size+2*slotHeader, capacity)
+	directory := r.alloc(call{kind: chanCall, length: capacity, typeID: t.ID}, entryBytes, r.size)
+	return &Chan{links: newLinks(r, directory, 0, capacity, t.Size)}
+}
+
+// Rank returns the handle that made the channel.
+func (c *Chan) Rank() *Rank { return c.links.r }
+
+// Free releases the channel and the messages left in it. It is collective.
+func (c *Chan) Free() {
+	directory := c.links.directory
+	directory.settle()
+	c.links.release()
+	directory.release()
+}
+
+// shared reports whether steps need the lock. A lone goroutine avoids it, as
+// taking it would wait for the previous message's cache line.
+func (c *Chan) shared() bool { return c.links.r.e.live.Load() > 1 }
+
+func (c *Chan) push(peer int, message []byte, insist bool) bool {
+	if c.shared() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+	}
+	l := &c.links
+	k := l.with(peer)
+	if k.closed {
+		l.r.Misuse("Send", "the channel to rank %d is closed", peer)
+	}
+	slot := l.reserve(k, insist)
+	if slot == nil {
+		return false
+	}
+	l.commit(k, copy(slot, message))
+	return true
+}
+
+// TrySend sends a message to peer unless it holds a full ring of them.
+func (c *Chan) TrySend(peer int, message []byte) bool {
+	c.links.directory.part("Send", peer)
+	return c.push(peer, message, true)
+}
+
+// Send blocks until peer's ring has room, and sends a message.
+func (c *Chan) Send(peer int, message []byte) {
+	r := c.links.r
+	c.links.directory.part("Send", peer)
+	if c.push(peer, message, false) || r.e.waiter.Spin(func() bool { return c.push(peer, message, false) }) {
+		return
+	}
+	r.Wait(peer, func() string {
+		return fmt.Sprintf("waits in Send for rank %d to take one of %d messages", r.WorldID(peer), c.links.slots)
+	}, func() bool { return c.push(peer, message, true) })
+}
+
+// Close tells peer that this rank will send it no more. Closing again does nothing.
+func (c *Chan) Close(peer int) {
+	c.links.directory.part("Close", peer)
+	if c.shared() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+	}
+	if k := c.links.with(peer); !k.closed {
+		k.closed = true
+		k.directory.publish(c.links.entryAt(closedAt), 1)
+	}
+}
+
+func (c *Chan) pullFrom(dst []byte, peer int) Outcome {
+	l := &c.links
+	k := l.with(peer)
+	slot := l.peek(k)
+	if slot == nil {
+		if k.entry.closed.Load() == 0 {
+			return Empty
+		}
+		if slot = l.peek(k); slot == nil { // it may have come just before the close
+			return Closed
+		}
+	}
+	copy(dst, slot)
+	l.pop(k)
+	return Received
+}
+
+func (c *Chan) pull(dst []byte, peer int) (from int, outcome Outcome) {
+	if c.shared() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+	}
+	if peer != Anyone {
+		return peer, c.pullFrom(dst, peer)
+	}
+	entries, self := c.links.entries, c.links.r.id
+	outcome = Closed
+	for range entries {
+		peer = c.turn
+		if c.turn++; c.turn == len(entries) {
+			c.turn = 0
+		}
+		got := Empty
+		if entries[peer].ring.Load()|entries[peer].closed.Load() != 0 {
+			got = c.pullFrom(dst, peer)
+		}
+		if got == Received {
+			return peer, got
+		}
+		if got == Empty && (peer != self || c.talksToSelf() || len(entries) == 1) {
+			outcome = Empty
+		}
+	}
+	return Anyone, outcome
+}
+
+func (c *Chan) talksToSelf() bool { return c.links.with(c.links.r.id).sent > 0 }
+
+func (c *Chan) checkSender(peer int) {
+	if peer == Anyone {
+		peer = c.links.r.id
+	}
+	c.links.directory.part("Recv", peer)
+}
+
+// TryRecv takes the next message from peer into dst, if there is one. From
+// Anyone it takes peers in turn, and is Closed once nothing is left and all ranks
+// have closed; this one need not, if it never sent to itself.
+func (c *Chan) TryRecv(dst []byte, peer int) (from int, outcome Outcome) {
+	c.checkSender(peer)
+	return c.pull(dst, peer)
+}
+
+// Recv is TryRecv that blocks for as long as the outcome is Empty.
+func (c *Chan) Recv(dst []byte, peer int) (from int, outcome Outcome) {
+	if from, outcome = c.TryRecv(dst, peer); outcome != Empty {
+		return from, outcome
+	}
+	r := c.links.r
+	r.Wait(peer, func() string {
+		if peer == Anyone {
+			return "waits in Recv for a message from any rank"
+		}
+		return fmt.Sprintf("waits in Recv for a message from rank %d", r.WorldID(peer))
+	}, func() bool {
+		from, outcome = c.pull(dst, peer)
+		return outcome != Empty
+	})
+	return from, outcome
+}

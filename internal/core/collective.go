@@ -1,0 +1,186 @@
+package core
+
+import "math/bits"
+
+// In this file count is a length in elements, which ranks must agree on, and
+// the slices are those elements' memory. Callers have checked their lengths.
+
+func (r *Rank) rooted(kind callKind, t *Type, count, root int) call {
+	r.CheckPeer(kind.String(), root)
+	return call{kind, int32(root), count, t.ID}
+}
+
+// A tree is this rank's place in the binomial tree under a root. Nodes are
+// numbered from the root, and node v leads those from v to v+span, exclusive.
+type tree struct{ root, size, node, span int }
+
+func (r *Rank) tree(root int) tree {
+	t := tree{root: root, size: r.size, node: (r.id - root + r.size) % r.size}
+	if t.span = t.node & -t.node; t.node == 0 {
+		t.span = 1 << bits.Len(uint(r.size-1))
+	}
+	return t
+}
+
+func (t tree) rank(node int) int { return (node + t.root) % t.size }
+func (t tree) parent() int       { return t.rank(t.node - t.span) }
+
+// led returns how many nodes there are in the span that starts so far beyond this one.
+func (t tree) led(distance, span int) int { return min(span, t.size-t.node-distance) }
+
+// Broadcast copies root's data to every rank's.
+func (r *Rank) Broadcast(typ *Type, count int, data []byte, root int) {
+	l, c, t := &r.lanes[0], r.rooted(broadcastCall, typ, count, root), r.tree(root)
+	l.agree(&c, nil, 1, nil)
+	const block = bulkSlots / 2 * bulkPayload // levels of the tree work on successive blocks at once
+	for ; len(data) > 0; data = data[min(block, len(data)):] {
+		piece := data[:min(block, len(data))]
+		if t.node != 0 {
+			l.recv(&c, t.parent(), piece)
+		}
+		for distance := t.span / 2; distance > 0; distance /= 2 {
+			if t.led(distance, distance) > 0 {
+				l.send(&c, t.rank(t.node+distance), piece)
+			}
+		}
+	}
+}
+
+// Gather copies each rank's src into root's dst, in rank order.
+func (r *Rank) Gather(typ *Type, count int, dst, src []byte, root int) {
+	l, c, t, block := &r.lanes[0], r.rooted(gatherCall, typ, count, root), r.tree(root), len(src)
+	l.agree(&c, nil, 1, nil)
+	if block > longestShort { // bandwidth matters, not hops
+		if r.id != root {
+			l.send(&c, root, src)
+			return
+		}
+		copy(dst[root*block:], src)
+		for node := 1; node < r.size; node++ {
+			l.recv(&c, t.rank(node), dst[t.rank(node)*block:][:block])
+		}
+		return
+	}
+	blocks := l.buffer(t.led(0, t.span) * block)
+	copy(blocks, src)
+	for distance := 1; distance < t.span && t.led(distance, distance) > 0; distance *= 2 {
+		l.recv(&c, t.rank(t.node+distance), blocks[distance*block:][:t.led(distance, distance)*block])
+	}
+	if r.id != root {
+		l.send(&c, t.parent(), blocks)
+		return
+	}
+	copy(dst, blocks[copy(dst[root*block:], blocks):])
+}
+
+// Scatter copies the blocks of root's src to each rank's dst, in rank order.
+func (r *Rank) Scatter(typ *Type, count int, dst, src []byte, root int) {
+	l, c, t, block := &r.lanes[0], r.rooted(scatterCall, typ, count, root), r.tree(root), len(dst)
+	l.agree(&c, nil, 1, nil)
+	if block > longestShort {
+		if r.id != root {
+			l.recv(&c, root, dst)
+			return
+		}
+		for node := 1; node < r.size; node++ {
+			l.send(&c, t.rank(node), src[t.rank(node)*block:][:block])
+		}
+		copy(dst, src[root*block:])
+		return
+	}
+	blocks := l.buffer(t.led(0, t.span) * block)
+	if r.id == root {
+		copy(blocks[copy(blocks, src[root*block:]):], src)
+	} else {
+		l.recv(&c, t.parent(), blocks)
+	}
+	for distance := t.span / 2; distance > 0; distance /= 2 {
+		if n := t.led(distance, distance); n > 0 {
+			l.send(&c, t.rank(t.node+distance), blocks[distance*block:][:n*block])
+		}
+	}
+	copy(dst, blocks)
+}
+
+// AllGather copies each rank's src into every rank's dst, in rank order.
+func (r *Rank) AllGather(t *Type, count int, dst, src []byte) {
+	copy(dst[r.id*len(src):], src)
+	r.lanes[0].allGather(&call{kind: allGatherCall, length: count, typeID: t.ID}, dst)
+}
+
+// allGather fills in the other ranks' blocks. In each step a rank doubles the
+// run of blocks that it has, which starts at its own and may wrap around.
+func (l *lane) allGather(c *call, all []byte) {
+	l.agree(c, nil, 1, nil)
+	id, n := l.r.id, l.r.size
+	block := len(all) / n
+	for have := 1; have < n; have *= 2 {
+		to, from, count := (id-have+n)%n, (id+have)%n, min(have, n-have)
+		l.exchange(c, to, all[id*block:min(id+count, n)*block], from, all[from*block:min(from+count, n)*block])
+		src, dst := all[:max(id+count-n, 0)*block], all[:max(from+count-n, 0)*block]
+		if len(src) == 0 {
+			to = nobody
+		}
+		if len(dst) == 0 {
+			from = nobody
+		}
+		l.exchange(c, to, src, from, dst)
+	}
+}
+
+// AllToAll copies block j of rank i's src to block i of rank j's dst, which may be src.
+func (r *Rank) AllToAll(t *Type, count int, dst, src []byte) {
+	l, c := &r.lanes[0], call{kind: allToAllCall, length: count, typeID: t.ID}
+	l.agree(&c, nil, 1, nil)
+	n, block := r.size, len(src)/r.size
+	if n > 4 && block <= 256 {
+		l.forwardAll(&c, dst, src, block)
+		return
+	}
+	for step := range n {
+		peer := (step - r.id + n) % n
+		if mine, theirs := dst[peer*block:][:block], src[peer*block:][:block]; peer == r.id {
+			copy(mine, theirs)
+		} else {
+			l.exchange(&c, peer, theirs, peer, mine)
+		}
+	}
+}
+
+// forwardAll is Bruck's all-to-all: a block that must go d ranks onward moves
+// once for each bit of d.
+func (l *lane) forwardAll(c *call, dst, src []byte, block int) {
+	id, n := l.r.id, l.r.size
+	scratch := l.buffer(2 * len(src))
+	blocks, packed := scratch[:len(src)], scratch[len(src):]
+	copy(blocks[copy(blocks, src[id*block:]):], src)
+	for bit := 1; bit < n; bit *= 2 {
+		size := 0
+		for d := bit; d < n; d += 2 * bit {
+			size += copy(packed[size:], blocks[d*block:min(d+bit, n)*block])
+		}
+		l.exchange(c, (id+bit)%n, packed[:size], (id-bit+n)%n, packed[:size])
+		size = 0
+		for d := bit; d < n; d += 2 * bit {
+			size += copy(blocks[d*block:min(d+bit, n)*block], packed[size:])
+		}
+	}
+	for d := range n {
+		copy(dst[(id-d+n)%n*block:], blocks[d*block:][:block])
+	}
+}
+
+// SendRecvReplace sends data to one rank and replaces it with another's. Either may be -1 for none.
+func (r *Rank) SendRecvReplace(t *Type, count int, data []byte, to, from int) {
+	l, c := &r.lanes[0], call{kind: replaceCall, length: count, typeID: t.ID}
+	r.Check()
+	for _, peer := range [...]int{to, from} {
+		if peer != nobody {
+			r.CheckPeer(c.kind.String(), peer)
+		}
+	}
+	if len(data) > longestShort {
+		l.exchange(&c, to, nil, from, nil) // lengths are compared on the ring that both would use
+	}
+	l.exchange(&c, to, data, from, data)
+}

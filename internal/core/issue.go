@@ -1,0 +1,139 @@
+package core
+
+import (
+	"maps"
+	"sync"
+
+	"github.com/yonder-hpc/yonder/internal/transport"
+	"github.com/yonder-hpc/yonder/internal/view"
+)
+
+var (
+	opPool    = sync.Pool{New: func() any { return new(transport.Op) }}
+	stagePool = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+// unacked describes the operations to one target that are not known to have arrived.
+type unacked struct {
+	serial uint64 // of the latest
+	data   bool   // some are the program's
+}
+
+// issue hands one operation to the transport and blocks until the given event.
+func (s *segment) issue(c transport.Command, local *view.View, until transport.Event) uint64 {
+	e := s.e
+	op := e.start(s.owner, &c, local, until)
+	if until != transport.Arrived {
+		e.mu.Lock()
+		e.serial++
+		e.unacked[s.owner] = unacked{e.serial, e.unacked[s.owner].data || !s.control}
+		e.mu.Unlock()
+	}
+	return e.finish(op, until)
+}
+
+func (e *endpoint) start(target int, c *transport.Command, local *view.View, until transport.Event) *transport.Op {
+	op := opPool.Get().(*transport.Op)
+	op.Command, op.Origin, op.Target, op.Until, op.Notify = *c, e.id, target, until, e.notify
+	if local != nil {
+		op.Local = *local
+	}
+	if observe := e.job.options.Observer; observe != nil {
+		op.Until = transport.Arrived
+		observe(op, transport.Issued)
+	}
+	op.Mark(transport.Issued)
+	e.transport.Issue(op)
+	return op
+}
+
+func (e *endpoint) reach(op *transport.Op, event transport.Event) {
+	if observe := e.job.options.Observer; observe != nil {
+		observe(op, event)
+	}
+	op.Mark(event)
+	e.waiter.Bell.Ring()
+}
+
+// finish waits for an event. The operation is in flight, so the rank does not
+// count as blocked.
+func (e *endpoint) finish(op *transport.Op, event transport.Event) uint64 {
+	e.waiter.Until(func() bool { return op.Reached(event) }, e.check)
+	if event != op.Until {
+		return 0 // an observer has yet to hear the rest
+	}
+	if op.Err != nil {
+		e.world.abort("a transfer to rank %d: %w", op.Target, op.Err)
+	}
+	result := op.Result
+	*op = transport.Op{}
+	opPool.Put(op)
+	return result
+}
+
+// stageBytes is a multiple of every atomic word's size.
+const stageBytes = 1 << 20
+
+// stage moves a caller's slice through a buffer. Were the transport to see the
+// slice, it would escape to the heap in every program, on the direct path too.
+func (s *segment) stage(kind transport.Kind, offset int, data []byte, atomic transport.Atomic) {
+	buffer := stagePool.Get().(*[]byte)
+	if n := min(len(data), stageBytes); cap(*buffer) < n {
+		*buffer = make([]byte, n)
+	}
+	for more := true; more; {
+		piece := (*buffer)[:min(len(data), stageBytes)]
+		more = len(piece) < len(data)
+		c := transport.Command{Kind: kind, Remote: view.View{Space: view.Segment, Handle: uint64(s.key), Offset: offset, Elem: len(piece)}}
+		if !more || kind == transport.Accumulate {
+			c.Atomic = atomic
+		}
+		if kind != transport.Get {
+			copy(piece, data)
+		}
+		local := view.Of(piece)
+		s.issue(c, &local, completion(kind))
+		if kind == transport.Get {
+			copy(data, piece)
+		}
+		data, offset = data[len(piece):], offset+len(piece)
+	}
+	stagePool.Put(buffer)
+}
+
+// Flush blocks until this rank's earlier puts, signals and sends have arrived.
+func (r *Rank) Flush() {
+	e := r.e
+	e.check()
+	e.fence.Add(1) // drains the store buffer
+	if e.indirect {
+		e.drain(false)
+	}
+}
+
+// drain sends an empty operation after the outstanding ones to each target,
+// and waits for it. With control set it includes the runtime's own.
+func (e *endpoint) drain(control bool) {
+	if !e.indirect {
+		return
+	}
+	e.mu.Lock()
+	targets := maps.Clone(e.unacked)
+	e.mu.Unlock()
+	maps.DeleteFunc(targets, func(_ int, u unacked) bool { return !control && !u.data })
+
+	var probes []*transport.Op
+	for target := range targets {
+		probes = append(probes, e.start(target, &transport.Command{}, nil, transport.Arrived))
+	}
+	for _, op := range probes {
+		e.finish(op, transport.Arrived)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for target, u := range targets {
+		if e.unacked[target] == u {
+			delete(e.unacked, target)
+		}
+	}
+}

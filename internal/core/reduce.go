@@ -1,0 +1,142 @@
+package core
+
+import "math/bits"
+
+// A Fold combines whole elements from another rank with this rank's own, which
+// start at the given byte offset of its data, and leaves the results there.
+// The other rank's are the left operands if it is the lower.
+type Fold func(offset int, theirs []byte, lower bool)
+
+// merge sends src to one rank, and folds size bytes from another into the data at offset.
+func (l *lane) merge(c *call, to int, src []byte, from, offset, size, elem int, fold Fold) {
+	lower := from < l.r.id
+	if elem <= shortPayload {
+		l.stream(c, to, src, from, size, max(elem, 1), func(at int, piece []byte) { fold(offset+at, piece, lower) })
+		return
+	}
+	theirs := l.buffer(size)
+	l.exchange(c, to, src, from, theirs)
+	if from != nobody && size > 0 {
+		fold(offset, theirs, lower)
+	}
+}
+
+// A cube is the largest power of two of a team's ranks. Each of the others is
+// the even rank of a pair at the start of the team, whose odd rank stands for
+// both, so that operands stay in rank order.
+type cube struct{ size, pairs, id int }
+
+func (r *Rank) cube() cube {
+	size := 1 << (bits.Len(uint(r.size)) - 1)
+	pairs := r.size - size
+	return cube{size, pairs, max(r.id/2, r.id-pairs)}
+}
+
+func (q cube) partner(distance int) int {
+	id := q.id ^ distance
+	return min(2*id+1, id+q.pairs)
+}
+
+// reduceAll leaves the fold of all ranks' data on each. Both of its algorithms
+// build the same tree, so the bits do not depend on the length.
+func (l *lane) reduceAll(c *call, data []byte, elem int, fold Fold) {
+	id, q := l.r.id, l.r.cube()
+	paired := id < 2*q.pairs
+	if paired && id%2 == 0 {
+		l.send(c, id+1, data)
+		l.recv(c, id+1, data)
+		return
+	}
+	if paired {
+		l.merge(c, nobody, nil, id-1, 0, len(data), elem, fold)
+	}
+	if len(data) <= longestShort {
+		for distance := 1; distance < q.size; distance *= 2 {
+			peer := q.partner(distance)
+			l.merge(c, peer, data, peer, 0, len(data), elem, fold)
+		}
+	} else {
+		// A block is still in cache when its second half of the work comes.
+		const blockBytesPerRank = 128 << 10
+		block := max(blockBytesPerRank/elem, 1) * q.size
+		for low, n := 0, len(data)/elem; low < n; low += block {
+			l.halve(c, q, 1, data, low, min(low+block, n), elem, fold)
+		}
+	}
+	if paired {
+		l.send(c, id-1, data)
+	}
+}
+
+// halve reduces elements low to high. Each partner folds one half, reduces it
+// with the rest of the cube, and then they swap results.
+func (l *lane) halve(c *call, q cube, distance int, data []byte, low, high, elem int, fold Fold) {
+	if distance == q.size {
+		return
+	}
+	peer, middle := q.partner(distance), (low+high)/2
+	theirs := data[middle*elem : high*elem]
+	if q.id&distance == 0 {
+		high = middle
+	} else {
+		theirs, low = data[low*elem:middle*elem], middle
+	}
+	mine := data[low*elem : high*elem]
+	l.merge(c, peer, theirs, peer, low*elem, len(mine), elem, fold)
+	l.halve(c, q, 2*distance, data, low, high, elem, fold)
+	l.exchange(c, peer, mine, peer, theirs)
+}
+
+// agree begins every collective. Ranks meet in one pattern, on the short rings,
+// whatever they called, so a mismatch is always seen and never a hang. Data to
+// reduce rides along if it is short, and follows otherwise.
+func (l *lane) agree(c *call, data []byte, elem int, fold Fold) {
+	l.r.Check()
+	if len(data) > longestShort {
+		l.reduceAll(c, nil, 1, nil)
+	}
+	l.reduceAll(c, data, elem, fold)
+}
+
+// Barrier is Flush, and then blocks until every rank of the team has called it.
+func (r *Rank) Barrier() {
+	r.Flush()
+	r.lanes[0].agree(&call{kind: barrierCall}, nil, 1, nil)
+}
+
+// AllReduce folds every rank's count elements, whose memory is data, in place.
+func (r *Rank) AllReduce(t *Type, count int, data []byte, fold Fold) {
+	r.lanes[0].agree(&call{kind: allReduceCall, length: count, typeID: t.ID}, data, t.Size, fold)
+}
+
+// Reduce is AllReduce for callers that keep only root's result.
+func (r *Rank) Reduce(t *Type, count int, data []byte, root int, fold Fold) {
+	c := r.rooted(reduceCall, t, count, root)
+	r.lanes[0].agree(&c, data, t.Size, fold)
+}
+
+// Scan folds into data that of all lower ranks. If exclusive is set each rank
+// then takes its predecessor's result, and rank 0 zeros.
+func (r *Rank) Scan(t *Type, count int, data []byte, exclusive bool, fold Fold) {
+	l, c := &r.lanes[0], call{kind: scanCall, length: count, typeID: t.ID}
+	if exclusive {
+		c.kind = exclusiveScanCall
+	}
+	l.agree(&c, nil, 1, nil)
+	for distance := 1; distance < r.size; distance *= 2 {
+		l.merge(&c, r.within(r.id+distance), data, r.within(r.id-distance), 0, len(data), t.Size, fold)
+	}
+	if exclusive {
+		l.exchange(&c, r.within(r.id+1), data, r.within(r.id-1), data)
+		if r.id == 0 {
+			clear(data)
+		}
+	}
+}
+
+func (r *Rank) within(peer int) int {
+	if peer < 0 || peer >= r.size {
+		return nobody
+	}
+	return peer
+}

@@ -1,0 +1,45 @@
+package core
+
+import "sync/atomic"
+
+// A Request is a collective that runs on a goroutine of its own.
+type Request struct {
+	r    *Rank
+	call call
+	done atomic.Bool
+}
+
+// StartBarrier is Barrier in the background.
+func (r *Rank) StartBarrier() *Request {
+	return r.background(call{kind: startBarrierCall}, nil, 1, nil)
+}
+
+// StartAllReduce is AllReduce in the background.
+func (r *Rank) StartAllReduce(t *Type, count int, data []byte, fold Fold) *Request {
+	return r.background(call{kind: startAllReduceCall, length: count, typeID: t.ID}, data, t.Size, fold)
+}
+
+func (r *Rank) background(c call, data []byte, elem int, fold Fold) *Request {
+	q, previous := &Request{r: r, call: c}, r.latest
+	r.latest = q
+	r.Go(func(r *Rank) error {
+		if previous != nil {
+			previous.Wait()
+		}
+		if c.kind == startBarrierCall {
+			r.Flush()
+		}
+		r.lanes[1].agree(&q.call, data, elem, fold)
+		q.done.Store(true) // the goroutine's end wakes the waiters
+		return nil
+	})
+	return q
+}
+
+// Done reports whether the collective is complete.
+func (q *Request) Done() bool { return q.r.Poll(q.done.Load()) }
+
+// Wait blocks until the collective is complete.
+func (q *Request) Wait() {
+	q.r.Wait(Anyone, func() string { return "waits for the end of " + q.call.String() }, q.done.Load)
+}

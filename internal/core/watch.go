@@ -1,0 +1,149 @@
+package core
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/yonder-hpc/yonder/internal/transport"
+)
+
+// roundTime sets how soon failures are noticed, never whether there is one.
+const roundTime = 40 * time.Millisecond
+
+// watch runs beside each rank. In every round it looks for failures, publishes
+// whether the rank is blocked, and has its sleepers check their conditions.
+func (e *endpoint) watch(quit <-chan struct{}) error {
+	ticker := time.NewTicker(roundTime)
+	defer ticker.Stop()
+	var detector deadlockDetector
+	for {
+		select {
+		case <-quit:
+			return nil
+		case <-ticker.C:
+		}
+		if report, ok := e.transport.Aborted(); ok {
+			e.job.fail(errors.New(report))
+			return nil
+		}
+		e.publishQuiet()
+		e.markOrphans()
+		e.round.Add(1)
+		e.waiter.Bell.Ring()
+		if e.id == 0 && detector.look(e) {
+			e.job.fail(e.deadlockReport())
+			return nil
+		}
+	}
+}
+
+// publishQuiet counts the rounds in which every goroutine of the rank stayed
+// asleep and found its condition false, with nothing in flight.
+func (e *endpoint) publishQuiet() {
+	e.mu.Lock()
+	epoch := uint64(e.epoch) << 32
+	blocked, checked := len(e.sleepers) == int(e.live.Load()), true
+	for _, s := range e.sleepers {
+		blocked = blocked && s.doing != ""
+		checked = checked && s.checked == e.round.Load()
+	}
+	last := e.status.quiet.Load()
+	began := blocked && (last>>32<<32 != epoch || uint32(last) == 0)
+	var doing []string
+	if began {
+		for _, s := range e.sleepers {
+			doing = append(doing, s.doing)
+		}
+	}
+	e.mu.Unlock()
+
+	switch {
+	case !blocked:
+		e.status.quiet.Store(epoch)
+	case began:
+		e.drain(true)
+		clear(e.status.report[:])
+		copy(e.status.report[:], strings.Join(doing, "; another goroutine "))
+		e.status.quiet.Store(epoch + 1)
+	case checked:
+		e.status.quiet.Store(last + 1)
+	}
+}
+
+// markOrphans tells sleepers that the rank they need has returned.
+func (e *endpoint) markOrphans() {
+	var needed []int
+	e.mu.Lock()
+	for _, s := range e.sleepers {
+		if s.needs != Anyone && s.doing != "" {
+			needed = append(needed, s.needs)
+		}
+	}
+	e.mu.Unlock()
+	for _, peer := range needed {
+		if e.homes.parts[peer].fetch(transport.Load, returnedAt, 0) == 0 {
+			continue
+		}
+		e.mu.Lock()
+		for _, s := range e.sleepers {
+			if s.needs == peer {
+				s.orphaned.Store(true)
+			}
+		}
+		e.mu.Unlock()
+	}
+}
+
+// A deadlockDetector proves a deadlock from waves of reads of every rank's
+// quiet word. Two waves with the same epochs show an instant, between them, at
+// which all ranks were blocked with nothing in flight. Two further rounds on
+// each rank show that every condition was false after that instant. Nothing is
+// left that could change one.
+type deadlockDetector struct {
+	waves    int
+	baseline []uint64
+}
+
+func (d *deadlockDetector) look(e *endpoint) (deadlocked bool) {
+	var wave []uint64
+	for peer := range e.homes.parts {
+		quiet := e.homes.parts[peer].fetch(transport.Load, quietAt, 0)
+		if uint32(quiet) == 0 || d.waves > 0 && quiet>>32 != d.baseline[peer]>>32 {
+			d.waves = 0
+			return false
+		}
+		wave = append(wave, quiet)
+	}
+	if d.waves++; d.waves <= 2 {
+		d.baseline = wave
+		return false
+	}
+	return slices.EqualFunc(wave, d.baseline, func(now, then uint64) bool { return now >= then+2 })
+}
+
+func (e *endpoint) deadlockReport() error {
+	doing := make([]string, len(e.homes.parts))
+	report := make([]byte, len(e.status.report))
+	for peer := range doing {
+		e.homes.parts[peer].get(report, reportAt)
+		doing[peer] = string(bytes.TrimRight(report, "\x00"))
+	}
+	var lines strings.Builder
+	for first := 0; first < len(doing); {
+		last := first
+		for last+1 < len(doing) && doing[last+1] == doing[first] {
+			last++
+		}
+		if last == first {
+			fmt.Fprintf(&lines, "\n  rank %d %s", first, doing[first])
+		} else {
+			fmt.Fprintf(&lines, "\n  each of rank %d to rank %d %s", first, last, doing[first])
+		}
+		first = last + 1
+	}
+	return fmt.Errorf("%w: no rank can go on%s", ErrDeadlock, lines.String())
+}

@@ -1,0 +1,99 @@
+package yonder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/transport"
+	"github.com/yonder-hpc/yonder/internal/transport/shm"
+)
+
+// A RankError is a job's failure that began on one rank. Its Err is what the
+// rank returned, or describes its panic or misuse.
+type RankError = core.RankError
+
+var (
+	// ErrDeadlock is wrapped by the error of a job in which no rank can go on.
+	ErrDeadlock = core.ErrDeadlock
+	// ErrElsewhere is wrapped by Join's error when another process of the job
+	// met the failure first. That process reports it, so this one need not.
+	ErrElsewhere = core.ErrElsewhere
+)
+
+// mostGoroutineRanks bounds the memory that ranks spend on knowing each other.
+const mostGoroutineRanks = 4096
+
+// Run runs body on n goroutine ranks and waits for them all. It returns the
+// first failure: a *RankError, a deadlock, or the end of ctx.
+func Run(ctx context.Context, n int, body func(*Rank) error) error {
+	ends, err := goroutineRanks(n)
+	if err != nil {
+		return err
+	}
+	return run(ctx, ends, core.Options{}, body)
+}
+
+func goroutineRanks(n int) ([]transport.Transport, error) {
+	if n < 1 || n > mostGoroutineRanks {
+		return nil, fmt.Errorf("a job needs 1 to %d goroutine ranks, not %d", mostGoroutineRanks, n)
+	}
+	return shm.Goroutines(n), nil
+}
+
+func run(ctx context.Context, ends []transport.Transport, options core.Options, body func(*Rank) error) error {
+	return core.Run(ctx, ends, options, func(r *core.Rank) error { return body((*Rank)(r)) })
+}
+
+// Launched reports whether a launcher started this process as one rank of a job.
+func Launched() bool { return shm.Launched() }
+
+// Join runs body as this process's rank of the job that launched it, which it
+// can do once. With no launcher it runs YONDER_RANKS goroutine ranks, by default
+// GOMAXPROCS. It is meant for a program that then exits: after a failure it
+// does not wait long for ranks that are busy outside Yonder.
+func Join(ctx context.Context, body func(*Rank) error) error {
+	ends, err := ownRanks()
+	if err != nil {
+		return err
+	}
+	return run(ctx, ends, core.Options{Grace: 200 * time.Millisecond}, body)
+}
+
+func ownRanks() ([]transport.Transport, error) {
+	if shm.Launched() {
+		end, err := shm.JoinLauncher()
+		return []transport.Transport{end}, err
+	}
+	setting := os.Getenv("YONDER_RANKS")
+	if setting == "" {
+		return goroutineRanks(runtime.GOMAXPROCS(0))
+	}
+	n, err := strconv.Atoi(setting)
+	if err != nil {
+		return nil, fmt.Errorf("YONDER_RANKS is %q, not a number", setting)
+	}
+	ends, err := goroutineRanks(n)
+	if err != nil {
+		return nil, fmt.Errorf("YONDER_RANKS: %w", err)
+	}
+	return ends, nil
+}
+
+// Main is Join for a main function. It exits with status 0, or prints the job's
+// failure and exits with status 1.
+func Main(body func(*Rank) error) {
+	err := Join(context.Background(), body)
+	if err == nil {
+		os.Exit(0)
+	}
+	if !errors.Is(err, ErrElsewhere) {
+		fmt.Fprintln(os.Stderr, "yonder:", err)
+	}
+	os.Exit(1)
+}
