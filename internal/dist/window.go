@@ -1,0 +1,67 @@
+package dist
+
+import (
+	"github.com/yonder-hpc/yonder/internal/box"
+	"github.com/yonder-hpc/yonder/internal/view"
+)
+
+const cacheLine = 64
+
+// A Window says where a box of cells lies in some memory.
+type Window struct {
+	Cells   box.Box
+	Dims    int
+	Elem    int       // bytes in a cell
+	Origin  int       // the byte offset that cell (0, 0, ...) would have
+	Strides box.Point // in bytes
+}
+
+// NewWindow lays out cells from byte offset start, a multiple of a cache line,
+// and returns the offset after them, which is one too.
+//
+// Unless rows are short, the last index counts from a cache line, so that arrays
+// of one type line up. Strides are then odd numbers of lines, which keeps the
+// rows of a tile out of each other's cache sets.
+func NewWindow(cells box.Box, dims, elem, start int) (w Window, end int) {
+	w = Window{Cells: cells, Dims: dims, Elem: elem, Origin: start}
+	if cells.Empty() {
+		return w, start
+	}
+	last := dims - 1
+	padded := cells.Len(last)*elem > cacheLine
+	if padded {
+		cells.Lo[last] = box.FloorDiv(cells.Lo[last], cacheLine/elem) * (cacheLine / elem)
+	}
+	size := elem
+	for d := last; d >= 0; d-- {
+		w.Strides[d] = size
+		w.Origin -= cells.Lo[d] * size
+		size *= cells.Len(d)
+		if padded || size > 64*cacheLine {
+			size = (box.CeilDiv(size, cacheLine) | 1) * cacheLine
+		}
+	}
+	return w, start + box.CeilDiv(size, cacheLine)*cacheLine
+}
+
+// Offset returns the byte offset of a cell.
+func (w *Window) Offset(cell box.Point) int {
+	return w.Origin + cell[0]*w.Strides[0] + cell[1]*w.Strides[1] + cell[2]*w.Strides[2] + cell[3]*w.Strides[3]
+}
+
+// View returns the view of cells in mem, which is nil for another rank's.
+func (w *Window) View(mem []byte, cells box.Box) view.View {
+	return w.SteppedView(mem, cells, box.Point{1, 1, 1, 1})
+}
+
+// SteppedView is View of every steps[d]-th cell along each axis.
+func (w *Window) SteppedView(mem []byte, cells box.Box, steps box.Point) view.View {
+	if !w.Cells.Contains(cells) {
+		panic("dist: cells " + cells.Format(w.Dims) + " are outside the window " + w.Cells.Format(w.Dims))
+	}
+	v := view.View{Bytes: mem, Offset: w.Offset(cells.Lo), Elem: w.Elem, Dims: w.Dims}
+	for d := range w.Dims {
+		v.Shape[d], v.Strides[d] = box.CeilDiv(cells.Len(d), steps[d]), w.Strides[d]*steps[d]
+	}
+	return v
+}
