@@ -89,7 +89,7 @@ func New(team Team, t elem.Type, layout Layout) *Array {
 		a.start = int(first.serial*11%64) * cacheLine
 	}
 	for d := range a.Dims {
-		if a.Parts(d) > 1 {
+		if a.Parts(d) > 1 && a.Cycle[d] == 0 {
 			a.Room.Width[d] = a.DeepRoom(d)
 		}
 	}

@@ -21,3 +21,8 @@ func Behind(x any) (a *Array, blocked bool) {
 	}
 	return nil, false
 }
+
+// Attach makes x, which embeds a Handle, a handle of a.
+func Attach(x any, a *Array) {
+	*x.(interface{ handle() *Handle }).handle() = NewHandle(a, a.Blocked())
+}

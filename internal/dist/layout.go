@@ -17,6 +17,10 @@ type Layout struct {
 	Dims int
 	// Cuts[d] rises from 0 to the extent of axis d. An unused axis has {0, 1}.
 	Cuts [box.MaxDims][]int
+	// Cycle[d], unless 0, deals axis d to its parts in turn, so many cells at a
+	// time. Cuts, boxes and windows then number the cells as they are stored,
+	// part after part; only a Section and Global know the users' indices.
+	Cycle box.Point
 }
 
 // Even returns the layout that cuts each axis of shape into as many nearly
