@@ -3,6 +3,7 @@ package yonder
 import (
 	"reflect"
 
+	"github.com/yonder-hpc/yonder/internal/vector"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -124,12 +125,7 @@ func foldReals[T Real](dstBytes, leftBytes, rightBytes []byte, op byte) {
 	a, b := view.As[T](leftBytes)[:len(dst)], view.As[T](rightBytes)[:len(dst)]
 	switch op {
 	case '+':
-		i := 0
-		for ; i+4 <= len(dst); i += 4 {
-			d, x, y := (*[4]T)(dst[i:i+4]), (*[4]T)(a[i:i+4]), (*[4]T)(b[i:i+4])
-			d[0], d[1], d[2], d[3] = x[0]+y[0], x[1]+y[1], x[2]+y[2], x[3]+y[3]
-		}
-		for ; i < len(dst); i++ {
+		for i := vector.Add(dst, a, b); i < len(dst); i++ {
 			dst[i] = a[i] + b[i]
 		}
 	case '<':

@@ -45,9 +45,7 @@ func (c *Chan) Free() {
 	directory.release()
 }
 
-// shared reports whether steps need the lock. A lone goroutine avoids it, as
-// taking it would wait for the previous message's cache line.
-func (c *Chan) shared() bool { return c.links.r.e.live.Load() > 1 }
+func (c *Chan) shared() bool { return !c.links.r.e.alone() }
 
 func (c *Chan) push(peer int, message []byte, insist bool) bool {
 	if c.shared() {

@@ -68,18 +68,20 @@ func (c call) String() string {
 }
 
 const (
-	linksPerTeam = 4 // two in each lane
+	linksPerTeam = 6 // three in each lane
 
 	shortSlots, shortPayload = 8, 1024 - slotHeader - callBytes
 	bulkSlots, bulkPayload   = 8, 32<<10 - slotHeader - callBytes
 	// Longer messages take the bulk rings, which most pairs never need.
 	longestShort = shortSlots * shortPayload
+	longestLoan  = 128 << 10
 )
 
 // A lane carries one sequence of collectives.
 type lane struct {
 	r           *Rank
 	short, bulk links
+	loans       links // of one slot, which the receiver answers in
 	scratch     []byte
 	busy        bool
 }
@@ -89,8 +91,9 @@ func (r *Rank) openLanes(directory *Region, base int) {
 	for i := range r.lanes {
 		r.lanes[i] = lane{
 			r:     r,
-			short: newLinks(r, directory, base+2*i*table, shortSlots, callBytes+shortPayload),
-			bulk:  newLinks(r, directory, base+(2*i+1)*table, bulkSlots, callBytes+bulkPayload),
+			short: newLinks(r, directory, base+3*i*table, shortSlots, callBytes+shortPayload),
+			bulk:  newLinks(r, directory, base+(3*i+1)*table, bulkSlots, callBytes+bulkPayload),
+			loans: newLinks(r, directory, base+(3*i+2)*table, 1, loanAt+longestLoan),
 		}
 	}
 }
@@ -153,6 +156,10 @@ func (l *lane) stream(c *call, to int, src []byte, from, size, grain int, take f
 		r.Misuse(c.kind.String(), "another goroutine of this rank is in a collective of the same team")
 	}
 	l.busy = true
+	if to == from && to != nobody && size == len(src) && size <= shortPayload && l.swap(c, to, src, take) {
+		l.busy = false
+		return
+	}
 	var out, in flow
 	l.begin(&out, to, len(src), grain)
 	l.begin(&in, from, size, grain)
@@ -177,9 +184,7 @@ func (l *lane) stream(c *call, to int, src []byte, from, size, grain int, take f
 		if slot == nil {
 			return false
 		}
-		if theirs := *view.At[call](slot, 0); theirs != *c {
-			r.abort("mismatched collectives: rank %d called %v, but rank %d called %v", r.WorldID(from), theirs, r.e.id, *c)
-		}
+		l.compare(c, from, slot)
 		if in.size > 0 {
 			take(in.done, slot[callBytes:][:in.next()])
 		}
@@ -195,10 +200,42 @@ func (l *lane) stream(c *call, to int, src []byte, from, size, grain int, take f
 		if in.link == nil {
 			needs = to
 		}
-		r.Wait(needs, func() string { return fmt.Sprintf("waits in %v for rank %d", *c, r.WorldID(needs)) },
-			func() bool { return pull() || push(true) })
+		l.await(c, needs, func() bool { return pull() || push(true) })
 	}
 	l.busy = false
+}
+
+// swap is the usual stream, one slot each way with one peer, in the fewest
+// steps. It does nothing and reports false if the ring is full.
+func (l *lane) swap(c *call, peer int, src []byte, take func(offset int, piece []byte)) bool {
+	k := l.short.with(peer)
+	slot := l.short.reserve(k, false)
+	if slot == nil {
+		return false
+	}
+	*view.At[call](slot, 0) = *c
+	l.short.commit(k, callBytes+copy(slot[callBytes:], src))
+	if slot = l.short.spin(k); slot == nil {
+		l.await(c, peer, func() bool { return l.short.peek(k) != nil })
+		slot = l.short.peek(k)
+	}
+	l.compare(c, peer, slot)
+	if len(src) > 0 {
+		take(0, slot[callBytes:][:len(src)])
+	}
+	l.short.pop(k)
+	return true
+}
+
+func (l *lane) await(c *call, peer int, ready func() bool) {
+	l.r.Wait(peer, func() string { return fmt.Sprintf("waits in %v for rank %d", *c, l.r.WorldID(peer)) }, ready)
+}
+
+// compare fails the job unless a message from peer belongs to the call c.
+func (l *lane) compare(c *call, peer int, message []byte) {
+	if theirs := view.At[call](message, 0); *theirs != *c {
+		l.r.abort("mismatched collectives: rank %d called %v, but rank %d called %v", l.r.WorldID(peer), *theirs, l.r.e.id, *c)
+	}
 }
 
 // exchange sends src to one rank and receives dst, which may be src, from another.

@@ -191,6 +191,15 @@ func (l *links) peek(k *link) []byte {
 	return slot[slotHeader:]
 }
 
+// spin is peek, after giving a message a moment to come.
+func (l *links) spin(k *link) []byte {
+	if k.in.mem != nil {
+		header, lap := view.At[atomic.Uint64](k.in.mem, k.inSlot.offset), k.inSlot.lap
+		l.r.e.waiter.Glance(func() bool { return uint16(header.Load()) == lap })
+	}
+	return l.peek(k)
+}
+
 // pop gives back the slot that peek returned.
 func (l *links) pop(k *link) {
 	k.taken++

@@ -80,6 +80,10 @@ func (e *endpoint) direct(peer int) bool {
 	return e.job.options.Observer == nil && e.transport.Direct(peer)
 }
 
+// alone reports whether the caller is all that runs on this rank. It then needs
+// no locked instruction, which would wait for every earlier store's cache line.
+func (e *endpoint) alone() bool { return e.live.Load() == 1 }
+
 // run is the life of a rank.
 func (e *endpoint) run(body func(*Rank) error) {
 	wait.Enter()

@@ -57,8 +57,7 @@ func (l *lane) reduceAll(c *call, data []byte, elem int, fold Fold) {
 		}
 	} else {
 		// A block is still in cache when its second half of the work comes.
-		const blockBytesPerRank = 128 << 10
-		block := max(blockBytesPerRank/elem, 1) * q.size
+		block := max(longestLoan/elem, 1) * max(q.size/2, 2)
 		for low, n := 0, len(data)/elem; low < n; low += block {
 			l.halve(c, q, 1, data, low, min(low+block, n), elem, fold)
 		}
@@ -75,6 +74,7 @@ func (l *lane) halve(c *call, q cube, distance int, data []byte, low, high, elem
 		return
 	}
 	peer, middle := q.partner(distance), (low+high)/2
+	lend := (high-middle)*elem <= longestLoan && l.r.e.direct(l.r.WorldID(peer))
 	theirs := data[middle*elem : high*elem]
 	if q.id&distance == 0 {
 		high = middle
@@ -82,10 +82,31 @@ func (l *lane) halve(c *call, q cube, distance int, data []byte, low, high, elem
 		theirs, low = data[low*elem:middle*elem], middle
 	}
 	mine := data[low*elem : high*elem]
-	l.merge(c, peer, theirs, peer, low*elem, len(mine), elem, fold)
+	if !lend {
+		l.merge(c, peer, theirs, peer, low*elem, len(mine), elem, fold)
+		l.halve(c, q, 2*distance, data, low, high, elem, fold)
+		l.exchange(c, peer, mine, peer, theirs)
+		return
+	}
+
+	// Answering in the slot that brought the operands moves each cache line
+	// twice, where two one-way rings would move and invalidate it four times.
+	k := l.loans.with(peer)
+	lent := l.loans.reserve(k, false)[loanAt:]
+	copy(lent, theirs)
+	l.loans.commit(k, loanAt+len(theirs))
+	l.await(c, peer, func() bool { return l.loans.peek(k) != nil })
+	borrowed := l.loans.peek(k)[loanAt:][:len(mine)]
+	fold(low*elem, borrowed, peer < l.r.id)
 	l.halve(c, q, 2*distance, data, low, high, elem, fold)
-	l.exchange(c, peer, mine, peer, theirs)
+	copy(borrowed, mine)
+	l.loans.pop(k)
+	l.await(c, peer, func() bool { return l.loans.reserve(k, false) != nil })
+	copy(theirs, lent)
 }
+
+// loanAt puts a loan's data on a cache line boundary.
+const loanAt = 64 - slotHeader
 
 // agree begins every collective. Ranks meet in one pattern, on the short rings,
 // whatever they called, so a mismatch is always seen and never a hang. Data to

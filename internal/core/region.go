@@ -1,6 +1,8 @@
 package core
 
 import (
+	"sync/atomic"
+
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -96,13 +98,13 @@ func (a *Region) Put(peer, offset, count int, src []byte) {
 func (a *Region) PutSignal(peer, offset, count int, src []byte, signal *Signal) {
 	const op = "PutSignal"
 	s := a.span(op, peer, offset, count)
-	counters := signal.beside(a.r, op, s)
+	target := signal.peerAt(a.r, op, s)
 	if s.direct {
-		copy(s.mem[offset*a.elem:], src)
+		view.Move(s.mem[offset*a.elem:], src)
 	} else {
-		s.stage(transport.Put, offset*a.elem, src, signal.arrival(counters))
+		s.stage(transport.Put, offset*a.elem, src, signal.arrival(target))
 	}
-	signal.finish(counters, !s.direct)
+	signal.record(target, !s.direct)
 }
 
 // Get copies count elements from peer's part into dst, and returns when it is filled.
@@ -120,9 +122,9 @@ func (a *Region) PutView(peer int, dst, src *view.View, signal *Signal) {
 		s.transfer(transport.Put, src, dst, transport.Atomic{})
 		return
 	}
-	counters := signal.beside(a.r, op, s)
-	s.transfer(transport.Put, src, dst, signal.arrival(counters))
-	signal.finish(counters, !s.direct)
+	target := signal.peerAt(a.r, op, s)
+	s.transfer(transport.Put, src, dst, signal.arrival(target))
+	signal.record(target, !s.direct)
 }
 
 // GetView copies the bytes that src selects in peer's part to dst, in Host
@@ -149,6 +151,9 @@ func (a *Region) checkViews(op string, peer int, local, remote *view.View) *segm
 // when it has. Only CompareAndSwap reads compare.
 func (a *Region) Atomic(op string, verb transport.Verb, peer, offset int, operand, compare uint64) uint64 {
 	s := a.span(op, peer, offset, 1)
+	if s.direct && verb == transport.Add && a.elem == 8 {
+		return view.At[atomic.Uint64](s.mem, 8*offset).Add(operand) - operand
+	}
 	return s.atomic(&transport.Atomic{Verb: verb, Narrow: a.elem == 4, Offset: offset * a.elem, Operand: operand, Compare: compare})
 }
 

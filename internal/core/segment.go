@@ -63,7 +63,7 @@ func (s *segment) word(verb transport.Verb, offset int, operand uint64) transpor
 
 func (s *segment) put(offset int, src []byte) {
 	if s.direct {
-		copy(s.mem[offset:], src)
+		view.Move(s.mem[offset:], src)
 		return
 	}
 	s.stage(transport.Put, offset, src, transport.Atomic{})
@@ -71,7 +71,7 @@ func (s *segment) put(offset int, src []byte) {
 
 func (s *segment) get(dst []byte, offset int) {
 	if s.direct {
-		copy(dst, s.mem[offset:])
+		view.Move(dst, s.mem[offset:][:len(dst)])
 		return
 	}
 	s.stage(transport.Get, offset, dst, transport.Atomic{})

@@ -12,7 +12,8 @@ import (
 type Signal struct {
 	region *Region
 	from   []atomic.Uint64
-	total  *atomic.Uint64 // nil if from is one cache line, and so as quick to poll
+	sent   []uint64        // to each peer
+	total  []atomic.Uint64 // one word, or nil if from is one cache line, and so as quick to poll
 }
 
 const wordsPerLine = 8
@@ -21,9 +22,9 @@ const wordsPerLine = 8
 func (r *Rank) NewSignal() *Signal {
 	region := r.alloc(call{kind: signalCall}, 8, r.size+1)
 	words := view.As[atomic.Uint64](region.local)
-	s := &Signal{region: region, from: words[:r.size]}
+	s := &Signal{region: region, from: words[:r.size], sent: make([]uint64, r.size)}
 	if r.size > wordsPerLine {
-		s.total = &words[r.size]
+		s.total = words[r.size:]
 	}
 	return s
 }
@@ -34,8 +35,9 @@ func (s *Signal) Rank() *Rank { return s.region.r }
 // Free releases the signal. It is collective.
 func (s *Signal) Free() { s.region.Free() }
 
-// beside returns the counters on the rank that owns data, which r addressed.
-func (s *Signal) beside(r *Rank, op string, data *segment) *segment {
+// peerAt returns the number in the signal's team of the rank that owns data,
+// which r addressed.
+func (s *Signal) peerAt(r *Rank, op string, data *segment) int {
 	if s == nil {
 		r.Misuse(op, "the signal is nil")
 	}
@@ -47,17 +49,28 @@ func (s *Signal) beside(r *Rank, op string, data *segment) *segment {
 	if !ok {
 		r.Misuse(op, "the signal's team does not include rank %d of the job", data.owner)
 	}
-	return s.region.part(op, peer)
+	if s.region.parts == nil {
+		r.Misuse(op, "the signal has been freed")
+	}
+	return peer
 }
 
-func (s *Signal) arrival(counters *segment) transport.Atomic {
-	return counters.word(transport.Add, 8*s.region.r.id, 1)
+// arrival returns the atomic that a transfer carries to count itself at peer.
+func (s *Signal) arrival(peer int) transport.Atomic {
+	return s.region.parts[peer].word(transport.Add, 8*s.region.r.id, 1)
 }
 
-// finish records one arrival, of which the sender's count may have gone with the data.
-func (s *Signal) finish(counters *segment, counted bool) {
-	if !counted {
-		counters.post(transport.Add, 8*s.region.r.id, 1)
+// record counts one arrival at peer. If carried is set, a transfer has taken arrival with it.
+func (s *Signal) record(peer int, carried bool) {
+	r, counters := s.region.r, &s.region.parts[peer]
+	switch {
+	case counters.direct && r.e.alone():
+		// Unlike an atomic add, a store does not wait for the data's cache lines.
+		s.sent[peer]++
+		counters.publish(8*r.id, s.sent[peer])
+	case !carried:
+		atomic.AddUint64(&s.sent[peer], 1)
+		counters.post(transport.Add, 8*r.id, 1)
 	}
 	if s.total != nil {
 		counters.post(transport.Add, 8*len(s.from), 1)
@@ -65,7 +78,10 @@ func (s *Signal) finish(counters *segment, counted bool) {
 }
 
 // Notify adds one arrival at peer, after this rank's earlier puts to it. It does not block.
-func (s *Signal) Notify(peer int) { s.finish(s.region.part("Notify", peer), false) }
+func (s *Signal) Notify(peer int) {
+	s.region.part("Notify", peer)
+	s.record(peer, false)
+}
 
 // Count returns the arrivals so far from peer, or from all if peer is Anyone.
 func (s *Signal) Count(peer int) int {
@@ -73,15 +89,14 @@ func (s *Signal) Count(peer int) int {
 	if peer != Anyone {
 		return int(s.from[peer].Load())
 	}
-	return s.sum()
+	return sum(s.from)
 }
 
-func (s *Signal) sum() int {
-	sum := uint64(0)
-	for i := range s.from {
-		sum += s.from[i].Load()
+func sum(counters []atomic.Uint64) (total int) {
+	for i := range counters {
+		total += int(counters[i].Load())
 	}
-	return int(sum)
+	return total
 }
 
 func (s *Signal) check(op string, peer int) {
@@ -97,16 +112,20 @@ func (s *Signal) Poll(peer, n int) bool { return s.region.r.Poll(s.Count(peer) >
 // Wait blocks until there have been n arrivals from peer, which may be Anyone.
 func (s *Signal) Wait(peer, n int) {
 	s.check("Wait", peer)
-	doing := func() string { return "waits for " + s.Describe(peer, n) }
-	counter := s.total
+	counters := s.from
 	if peer != Anyone {
-		counter = &s.from[peer]
+		counters = s.from[peer : peer+1]
+	} else if s.total != nil {
+		counters = s.total
 	}
-	if counter == nil {
-		s.region.r.Wait(peer, doing, func() bool { return s.sum() >= n })
-		return
+	r, arrived := s.region.r, false
+	r.e.waiter.Glance(func() bool {
+		arrived = sum(counters) >= n
+		return arrived
+	})
+	if !arrived {
+		r.Wait(peer, func() string { return "waits for " + s.Describe(peer, n) }, func() bool { return sum(counters) >= n })
 	}
-	s.region.r.Wait(peer, doing, func() bool { return int(counter.Load()) >= n })
 }
 
 // Describe words the arrival that a wait needs.

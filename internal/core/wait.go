@@ -21,7 +21,7 @@ type sleeper struct {
 var sleeperPool = sync.Pool{New: func() any { return new(sleeper) }}
 
 // Wait blocks until ready returns true, and is the only way that anything does.
-// Signals, atomics and messages from other ranks wake it; a goroutine of this
+// Signals and messages from other ranks wake it; a goroutine of this
 // rank that makes ready true calls Wake. While it returns false, ready must do
 // nothing that could end another wait.
 //

@@ -12,7 +12,7 @@ type Key uint64
 const Home Key = 0
 
 // HomeBytes returns the size of each Home segment in a job of so many ranks.
-func HomeBytes(ranks int) int { return 2048 + 128*ranks }
+func HomeBytes(ranks int) int { return 2048 + 192*ranks }
 
 // A Transport is one rank's end of a job. Any goroutine may call its methods.
 type Transport interface {

@@ -31,6 +31,29 @@ func Copy(dst, src *View) {
 	p.run(dst.Bytes, dst.Offset, src.Bytes, src.Offset)
 }
 
+// Go's copy bypasses the cache from a megabyte on, which halves its speed
+// on data that would have fitted. Below cachedBytes, pieces keep it from that.
+const pieceBytes, cachedBytes = 512 << 10, 8 << 20
+
+// Move copies all of src to the start of dst, which it may overlap.
+func Move(dst, src []byte) {
+	if len(src) <= pieceBytes {
+		copy(dst, src)
+		return
+	}
+	moveLong(dst[:len(src)], src)
+}
+
+func moveLong(dst, src []byte) {
+	if len(src) >= cachedBytes || overlap(dst, src) {
+		copy(dst, src)
+		return
+	}
+	for at := 0; at < len(src); at += pieceBytes {
+		copy(dst[at:min(at+pieceBytes, len(dst))], src[at:])
+	}
+}
+
 func packedStrides(v *View) (strides [MaxDims]int) {
 	run := v.Elem
 	for d := v.Dims - 1; d >= 0; d-- {
@@ -70,7 +93,7 @@ func (p *plan) build(shape *View, dst, src *[MaxDims]int) {
 
 func (p *plan) run(dst []byte, to int, src []byte, from int) {
 	if p.dims == 0 {
-		copy(dst[to:][:p.row], src[from:][:p.row])
+		Move(dst[to:][:p.row], src[from:][:p.row])
 		return
 	}
 	var index [MaxDims]int

@@ -41,6 +41,12 @@ func Align(b []byte, boundary int) []byte {
 	return b[-uintptr(unsafe.Pointer(unsafe.SliceData(b)))&uintptr(boundary-1):]
 }
 
+// overlap reports whether two slices of one length share memory.
+func overlap(a, b []byte) bool {
+	x, y := uintptr(unsafe.Pointer(unsafe.SliceData(a))), uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	return max(x, y)-min(x, y) < uintptr(len(a))
+}
+
 // copyRows copies a.n rows of the given size. Checking the first and the last
 // row on each side covers those between, so the loops need no checks.
 func copyRows(dst []byte, to int, src []byte, from, row int, a axis) {

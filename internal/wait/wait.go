@@ -10,6 +10,7 @@ import (
 
 const (
 	spinPolls    = 1000
+	glancePolls  = 1000
 	settlePolls  = 50
 	crowdedTurns = 16
 	lingerTime   = 200 * time.Microsecond // a few times the cost of waking a thread
@@ -19,20 +20,29 @@ const (
 // jobs that are awake. It changes only as they start, end, sleep and wake, so
 // that a short wait writes no shared cache line.
 var spare struct {
-	_     [64]byte
-	cores atomic.Int32
-	awake atomic.Int32
-	_     [64]byte
+	_       [64]byte
+	cores   atomic.Int32
+	awake   atomic.Int32
+	glances atomic.Int32 // none while the budget is spent
+	_       [64]byte
 }
 
 // Enter counts the calling goroutine against the budget, until Leave.
 func Enter() {
 	spare.cores.Store(int32(min(runtime.GOMAXPROCS(0), runtime.NumCPU())))
-	spare.awake.Add(1)
+	count(1)
 }
 
 // Leave undoes Enter.
-func Leave() { spare.awake.Add(-1) }
+func Leave() { count(-1) }
+
+func count(change int32) {
+	glances := int32(0)
+	if spare.awake.Add(change) <= spare.cores.Load() {
+		glances = glancePolls
+	}
+	spare.glances.Store(glances) // a stale value costs only time
+}
 
 // A Waiter waits on behalf of one rank.
 type Waiter struct {
@@ -63,6 +73,14 @@ func (w *Waiter) Spin(ready func() bool) bool {
 		return w.poll(1, ready)
 	}
 	return w.poll(spinPolls, ready)
+}
+
+// Glance is a shorter Spin that inlines, together with ready, so that the
+// quickest waits end a few instructions after the memory changes.
+func (w *Waiter) Glance(ready func() bool) {
+	for n := spare.glances.Load(); n > 0 && !ready(); {
+		n--
+	}
 }
 
 // Idle follows a poll that failed. If no core is spare it gives way to others.
@@ -103,9 +121,9 @@ func (w *Waiter) Until(ready func() bool, drowsy func()) {
 			return
 		}
 		drowsy()
-		spare.awake.Add(-1)
+		count(-1)
 		w.Bell.sleep(ticket)
-		spare.awake.Add(1)
+		count(1)
 		if ready() {
 			return
 		}

@@ -1,0 +1,2 @@
+// Package vector speeds up the loop that long floating-point sums spend their time in.
+package vector
