@@ -40,9 +40,8 @@ func (c *Chan[T]) Close(peer int) { c.core.Close(peer) }
 
 // Recv blocks until there is a message from peer, and returns it. It panics if
 // peer has closed the channel and none is left.
-func (c *Chan[T]) Recv(peer int) T {
-	v, ok := c.RecvOK(peer)
-	if !ok {
+func (c *Chan[T]) Recv(peer int) (v T) {
+	if !c.core.RecvFrom(view.BytesOf(&v), peer) {
 		c.core.Rank().Misuse("Recv", "rank %d has closed the channel; RecvOK reports that instead", peer)
 	}
 	return v
@@ -50,9 +49,8 @@ func (c *Chan[T]) Recv(peer int) T {
 
 // RecvOK is Recv that reports false once peer has closed the channel and no message is left.
 func (c *Chan[T]) RecvOK(peer int) (v T, ok bool) {
-	c.core.Rank().CheckPeer("Recv", peer)
-	_, outcome := c.core.Recv(view.BytesOf(&v), peer)
-	return v, outcome == core.Received
+	ok = c.core.RecvFrom(view.BytesOf(&v), peer)
+	return v, ok
 }
 
 // TryRecv returns the next message from peer, if there is one. It does not block.

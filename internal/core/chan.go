@@ -47,6 +47,14 @@ func (c *Chan) Free() {
 
 func (c *Chan) shared() bool { return !c.links.r.e.alone() }
 
+// ready returns the link with peer if it exists and needs no lock or other check.
+func (c *Chan) ready(peer int) *link {
+	if e := c.links.r.e; !e.alone() || e.job.stopped.Load() || uint(peer) >= uint(len(c.links.peers)) {
+		return nil
+	}
+	return c.links.peers[peer]
+}
+
 func (c *Chan) push(peer int, message []byte, insist bool) bool {
 	if c.shared() {
 		c.mu.Lock()
@@ -73,6 +81,16 @@ func (c *Chan) TrySend(peer int, message []byte) bool {
 
 // Send blocks until peer's ring has room, and sends a message.
 func (c *Chan) Send(peer int, message []byte) {
+	if k := c.ready(peer); k != nil && !k.closed {
+		if slot := c.links.reserve(k, false); slot != nil {
+			c.links.commit(k, copy(slot, message))
+			return
+		}
+	}
+	c.sendSlowly(peer, message)
+}
+
+func (c *Chan) sendSlowly(peer int, message []byte) {
 	r := c.links.r
 	c.links.directory.part("Send", peer)
 	if c.push(peer, message, false) || r.e.waiter.Spin(func() bool { return c.push(peer, message, false) }) {
@@ -157,6 +175,20 @@ func (c *Chan) checkSender(peer int) {
 func (c *Chan) TryRecv(dst []byte, peer int) (from int, outcome Outcome) {
 	c.checkSender(peer)
 	return c.pull(dst, peer)
+}
+
+// RecvFrom is Recv from one rank. It reports false for Closed.
+func (c *Chan) RecvFrom(dst []byte, peer int) bool {
+	if k := c.ready(peer); k != nil {
+		if slot := c.links.spin(k); slot != nil {
+			copy(dst, slot)
+			c.links.pop(k)
+			return true
+		}
+	}
+	c.links.r.CheckPeer("Recv", peer)
+	_, outcome := c.Recv(dst, peer)
+	return outcome == Received
 }
 
 // Recv is TryRecv that blocks for as long as the outcome is Empty.

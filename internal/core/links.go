@@ -166,21 +166,32 @@ func (l *links) commit(k *link, bytes int) {
 	k.reported = k.taken
 	k.outSlot.advance(l.stride, k.out.length)
 	if k.out.direct {
-		k.out.publish(at, header)
+		wait.Publish(view.At[uint64](k.out.mem, at), header)
+		k.out.bell.Ring()
 		return
 	}
+	l.transmit(k, at, header, bytes)
+}
+
+// transmit is apart from commit so that its views do not weigh on that frame.
+func (l *links) transmit(k *link, at int, header uint64, bytes int) {
 	message, slot := view.Of(l.staged[slotHeader:][:bytes]), view.View{Offset: at + slotHeader, Elem: bytes}
 	k.out.transfer(transport.Put, &message, &slot, k.out.word(transport.Swap, at, header))
 }
 
+// accept opens the peer's ring to this rank, if it has made one.
+func (l *links) accept(k *link) bool {
+	key := k.entry.ring.Load()
+	if key != 0 {
+		k.in = l.r.attach("opening a ring", l.r.e.id, transport.Key(key), l.ringBytes())
+	}
+	return key != 0
+}
+
 // peek returns the memory of the peer's next message, or nil if there is none.
 func (l *links) peek(k *link) []byte {
-	if k.in.mem == nil {
-		key := k.entry.ring.Load()
-		if key == 0 {
-			return nil
-		}
-		k.in = l.r.attach("opening a ring", l.r.e.id, transport.Key(key), l.ringBytes())
+	if k.in.mem == nil && !l.accept(k) {
+		return nil
 	}
 	slot := k.in.mem[k.inSlot.offset:][:l.stride]
 	header := view.At[atomic.Uint64](slot, 0).Load()
@@ -193,10 +204,11 @@ func (l *links) peek(k *link) []byte {
 
 // spin is peek, after giving a message a moment to come.
 func (l *links) spin(k *link) []byte {
-	if k.in.mem != nil {
-		header, lap := view.At[atomic.Uint64](k.in.mem, k.inSlot.offset), k.inSlot.lap
-		l.r.e.waiter.Glance(func() bool { return uint16(header.Load()) == lap })
+	if slot := l.peek(k); slot != nil || k.in.mem == nil {
+		return slot
 	}
+	header, lap := view.At[atomic.Uint64](k.in.mem, k.inSlot.offset), k.inSlot.lap
+	l.r.e.waiter.Glance(func() bool { return uint16(header.Load()) == lap })
 	return l.peek(k)
 }
 
