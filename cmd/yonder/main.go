@@ -47,5 +47,6 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		launchCommand(),
+		benchCommand(),
 	}
 }
