@@ -1,0 +1,13 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/yonder-hpc/yonder/internal/ranktest"
+)
+
+func TestRing(t *testing.T) {
+	for _, n := range []int{1, 2, 5} {
+		ranktest.Delayed(t, n, 1, ring)
+	}
+}
