@@ -53,6 +53,7 @@ func (r *Rank) abort(format string, args ...any) {
 }
 
 func (e *endpoint) check() {
+	e.order()
 	if e.job.stopped.Load() {
 		panic(unwind{e.job.cause})
 	}

@@ -198,6 +198,7 @@ func (l *links) peek(k *link) []byte {
 	if uint16(header) != k.inSlot.lap {
 		return nil
 	}
+	l.r.e.order()
 	k.credit = max(k.credit, header>>lapBits)
 	return slot[slotHeader:]
 }

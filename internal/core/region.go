@@ -67,6 +67,7 @@ func (a *Region) span(op string, peer, offset, count int) *segment {
 	if i := peer - a.first; uint(i) < uint(len(a.parts)) {
 		s := &a.parts[i]
 		if uint(offset) <= uint(s.length) && count <= s.length-offset && !s.e.job.stopped.Load() {
+			s.e.order()
 			return s
 		}
 	}
@@ -149,12 +150,18 @@ func (a *Region) checkViews(op string, peer int, local, remote *view.View) *segm
 
 // Atomic applies verb to an element of 4 or 8 bytes, and returns its old bits
 // when it has. Only CompareAndSwap reads compare.
-func (a *Region) Atomic(op string, verb transport.Verb, peer, offset int, operand, compare uint64) uint64 {
+func (a *Region) Atomic(op string, verb transport.Verb, peer, offset int, operand, compare uint64) (old uint64) {
 	s := a.span(op, peer, offset, 1)
-	if s.direct && verb == transport.Add && a.elem == 8 {
-		return view.At[atomic.Uint64](s.mem, 8*offset).Add(operand) - operand
+	if operand == 0 || verb == transport.CompareAndSwap { // the caller may be polling
+		a.r.e.waiter.Relent()
 	}
-	return s.atomic(&transport.Atomic{Verb: verb, Narrow: a.elem == 4, Offset: offset * a.elem, Operand: operand, Compare: compare})
+	if s.direct && verb == transport.Add && a.elem == 8 {
+		old = view.At[atomic.Uint64](s.mem, 8*offset).Add(operand) - operand
+	} else {
+		old = s.atomic(&transport.Atomic{Verb: verb, Narrow: a.elem == 4, Offset: offset * a.elem, Operand: operand, Compare: compare})
+	}
+	s.e.order()
+	return old
 }
 
 // Accumulate applies verb to count elements of 4 or 8 bytes, each atomically,

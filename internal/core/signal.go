@@ -126,6 +126,7 @@ func (s *Signal) Wait(peer, n int) {
 	if !arrived {
 		r.Wait(peer, func() string { return "waits for " + s.Describe(peer, n) }, func() bool { return sum(counters) >= n })
 	}
+	r.e.order()
 }
 
 // Describe words the arrival that a wait needs.

@@ -33,6 +33,7 @@ func (r *Rank) Wait(peer int, doing func() string, ready func() bool) {
 	if !r.e.waiter.Spin(ready) {
 		r.block(peer, doing, ready)
 	}
+	r.e.order()
 }
 
 func (r *Rank) block(peer int, doing func() string, ready func() bool) {

@@ -125,6 +125,9 @@ func (d *deadlockDetector) look(e *endpoint) (deadlocked bool) {
 	return slices.EqualFunc(wave, d.baseline, func(now, then uint64) bool { return now >= then+2 })
 }
 
+// In a job of more than mostListed ranks, neighbours that wait alike share a line.
+const mostListed = 16
+
 func (e *endpoint) deadlockReport() error {
 	doing := make([]string, len(e.homes.parts))
 	report := make([]byte, len(e.status.report))
@@ -135,7 +138,7 @@ func (e *endpoint) deadlockReport() error {
 	var lines strings.Builder
 	for first := 0; first < len(doing); {
 		last := first
-		for last+1 < len(doing) && doing[last+1] == doing[first] {
+		for len(doing) > mostListed && last+1 < len(doing) && doing[last+1] == doing[first] {
 			last++
 		}
 		if last == first {

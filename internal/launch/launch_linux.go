@@ -70,28 +70,35 @@ func (j Job) Run(ctx context.Context) (status int, err error) {
 	return r.supervise(ctx, signals)
 }
 
-func (r *running) start(j Job, rank int) (err error) {
+func (r *running) start(j Job, rank int) error {
 	p := &process{rank: rank, cmd: exec.Command(j.Command[0], j.Command[1:]...)}
 	prefix := ""
 	if j.Prefix {
 		prefix = fmt.Sprintf("[%d] ", rank)
 	}
-	stdout, outErr := r.output.pipe(j.Stdout, prefix)
-	defer stdout.Close()
-	stderr, errErr := r.output.pipe(j.Stderr, prefix)
-	defer stderr.Close()
-	p.lifelineReader, p.lifeline, err = os.Pipe()
-	if err = errors.Join(err, outErr, errErr); err == nil && rank == 0 && j.Stdin != nil {
-		err = connectInput(p.cmd, j.Stdin)
-	}
-	if err == nil {
-		p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
-		p.cmd.Env = append(os.Environ(), shm.LaunchSetting(rank))
-		p.cmd.ExtraFiles = []*os.File{r.arena.File(), p.lifelineReader}
-		p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
-		err = p.cmd.Start()
-	}
+	stdout, err := r.output.pipe(j.Stdout, prefix)
 	if err != nil {
+		return err
+	}
+	defer stdout.Close()
+	stderr, err := r.output.pipe(j.Stderr, prefix)
+	if err != nil {
+		return err
+	}
+	defer stderr.Close()
+	if rank == 0 && j.Stdin != nil {
+		if err := connectInput(p.cmd, j.Stdin); err != nil {
+			return err
+		}
+	}
+	if p.lifelineReader, p.lifeline, err = os.Pipe(); err != nil {
+		return err
+	}
+	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
+	p.cmd.Env = append(os.Environ(), shm.LaunchSetting(rank))
+	p.cmd.ExtraFiles = []*os.File{r.arena.File(), p.lifelineReader}
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
+	if err := p.cmd.Start(); err != nil {
 		p.kill()
 		return err
 	}

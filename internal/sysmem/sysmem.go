@@ -9,13 +9,13 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 )
 
-// unchecked is the size below which asking costs more than allocating.
-const unchecked = 4 << 20
+// Asking costs more than a small allocation, so it is done once in each step of growth.
+const step = 4 << 20
 
 // Check returns an error if this host cannot supply want more bytes. The caller
 // already holds held bytes, which the system does not count until they are touched.
 func Check(want, held int) error {
-	if want < unchecked {
+	if (held+want)/step == held/step {
 		return nil
 	}
 	free, err := available(held)

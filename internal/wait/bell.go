@@ -17,6 +17,9 @@ func NewBell() *Bell {
 	return &Bell{word: &line[0], cond: sync.NewCond(new(sync.Mutex))}
 }
 
+// Shared reports whether other processes can ring the bell.
+func (b *Bell) Shared() bool { return b.cond == nil }
+
 // Ring wakes the sleepers. With none, it is one load.
 func (b *Bell) Ring() {
 	if b.word.Load()&1 != 0 {
@@ -31,7 +34,7 @@ func (b *Bell) wake() {
 	if ticket&1 == 0 || !b.word.CompareAndSwap(ticket, ticket+1) {
 		return
 	}
-	if b.cond == nil {
+	if b.Shared() {
 		wakeShared(b.word)
 		return
 	}
@@ -41,7 +44,7 @@ func (b *Bell) wake() {
 }
 
 func (b *Bell) sleep(ticket uint32) {
-	if b.cond == nil {
+	if b.Shared() {
 		sleepShared(b.word, ticket)
 		return
 	}

@@ -3,6 +3,7 @@
 package wait
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -93,6 +94,14 @@ func (w *Waiter) Idle() {
 	}
 }
 
+// Relent follows an operation that a program may be polling with. If no core is
+// spare it now and then gives way to others.
+func (w *Waiter) Relent() {
+	if !w.maySpin() && rand.Uint32()%64 == 0 {
+		w.yield()
+	}
+}
+
 func (w *Waiter) yield() {
 	runtime.Gosched()
 	if w.Crowded {
@@ -100,14 +109,20 @@ func (w *Waiter) yield() {
 	}
 }
 
-// Until returns once ready does so with true. Whoever makes it true must then
+func (w *Waiter) mayLinger(turn int, start time.Time) bool {
+	if w.maySpin() {
+		return time.Since(start) < lingerTime
+	}
+	return turn < crowdedTurns
+}
+
+// Until returns once ready reports true. Whoever makes it true must then
 // ring the bell. Before each sleep Until calls drowsy, which may panic.
 func (w *Waiter) Until(ready func() bool, drowsy func()) {
 	if w.Spin(ready) {
 		return
 	}
-	start := time.Now()
-	for turn := 0; turn < crowdedTurns && !w.maySpin() || w.maySpin() && time.Since(start) < lingerTime; turn++ {
+	for turn, start := 0, time.Now(); w.mayLinger(turn, start); turn++ {
 		w.yield()
 		if w.Spin(ready) {
 			return
