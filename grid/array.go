@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/yonder-hpc/yonder"
@@ -73,6 +74,15 @@ func (a *Array[T]) live(op string) *dist.Array {
 	return d
 }
 
+// liveBeside is live for an array that op uses together with another.
+func (a *Array[T]) liveBeside(other *dist.Array, op string) *dist.Array {
+	d := a.live(op)
+	if d.Team != other.Team {
+		misuse(other.Team, op, "the arrays were made with different Ranks")
+	}
+	return d
+}
+
 func teamOf(r *yonder.Rank) dist.Team { return dist.Team{Rank: (*core.Rank)(r)} }
 
 func misuse(team dist.Team, op, format string, args ...any) {
@@ -84,3 +94,5 @@ func check(team dist.Team, op string, err error) {
 		misuse(team, op, "%w", err)
 	}
 }
+
+func describe(a *dist.Array) string { return fmt.Sprint(a.Type, a.Shape()) }

@@ -1,7 +1,7 @@
 package grid
 
 import (
-	"slices"
+	"fmt"
 
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/sysmem"
@@ -53,9 +53,5 @@ func (a *Array[T]) Scatter(src []T, root int) {
 // meetAtRoot is a barrier that also checks that the ranks name one root.
 func meetAtRoot(team dist.Team, op string, root int) {
 	team.Rank.CheckPeer("grid."+op, root)
-	team.Rank.Flush()
-	roots := dist.AllGather(team, root)
-	if other := slices.IndexFunc(roots, func(r int) bool { return r != root }); other >= 0 {
-		misuse(team, op, "the root is %d here, but %d on rank %d", root, roots[other], other)
-	}
+	team.Same("grid."+op, fmt.Sprint("root ", root))
 }

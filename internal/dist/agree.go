@@ -2,6 +2,7 @@ package dist
 
 import (
 	"errors"
+	"hash/fnv"
 	"io/fs"
 	"slices"
 
@@ -24,6 +25,22 @@ func AllGather[T any](t Team, value T) []T {
 	all := make([]T, t.Size())
 	t.Rank.AllGather(core.TypeOf[T](t.Rank, "AllGather"), 1, view.AsBytes(all), view.BytesOf(&value))
 	return all
+}
+
+// Same is a Barrier that also reports misuse of op, unless every rank gives the
+// same description of its arguments.
+func (t Team) Same(op, arguments string) {
+	if t.Rank == nil {
+		return
+	}
+	t.Rank.Flush()
+	digest := fnv.New64a()
+	digest.Write([]byte(op + arguments))
+	digests := AllGather(t, digest.Sum64())
+	if other := slices.IndexFunc(digests, func(d uint64) bool { return d != digests[0] }); other >= 0 {
+		call := op + " with " + arguments
+		t.Rank.Misuse(op, "rank 0 calls %s, but rank %d calls %s", t.Share(call, 0), other, t.Share(call, other))
+	}
 }
 
 // Share returns root's text on every rank. It is collective.

@@ -109,7 +109,7 @@ func (l *Layout) DeepRoom(axis int) int { return min(max(l.Len(axis)/l.Parts(axi
 func (a *Array) allocate() {
 	var bytes int
 	a.Window, bytes = NewWindow(a.Reach(a.Team.ID(), a.Room), a.Dims, a.Type.Size(), a.start)
-	a.Memory = a.Team.Alloc(bytes)
+	a.Memory = a.Team.Alloc(bytes + cacheLine) // the last line is Accumulate's lock
 }
 
 // Reach returns the cells that a rank can store with the given room.
@@ -160,6 +160,7 @@ func (a *Array) Reserve(room Room) {
 	if a.Room.Covers(room) {
 		return
 	}
+	a.Team.Barrier() // puts to the old memory arrive before it is copied
 	old, stored := a.Memory, a.Window.Cells
 	src := a.View(stored)
 	a.Room = a.Room.Join(room)

@@ -77,24 +77,17 @@ func (a *Array) stream(f Format, move func(s Section, buf Buffer, offset int64) 
 			break
 		}
 	}
-	var pieces box.Box
-	for d := range pieces.Hi {
-		pieces.Hi[d] = box.CeilDiv(cells.Len(d), piece[d])
-	}
 	mem := make([]byte, box.Box{Hi: piece}.Size()*a.Type.Size())
 
 	a.Team.Barrier()
 	var err error
 	serial := -1
-	for p := range Points(pieces) {
+	for b := range tiles(cells, piece) {
 		if serial++; serial%turns != turn {
 			continue
 		}
-		var b box.Box
 		offset := f.Offset
-		for d := range p {
-			b.Lo[d] = cells.Lo[d] + p[d]*piece[d]
-			b.Hi[d] = min(b.Lo[d]+piece[d], cells.Hi[d])
+		for d := range a.Dims {
 			offset += int64(b.Lo[d] * strides[d])
 		}
 		if err = move(SectionOf(b), Buffer{Bytes: mem[:b.Size()*a.Type.Size()], Strides: strides}, offset); err != nil {

@@ -39,6 +39,11 @@ func Even(shape, split []int) Layout {
 	return l
 }
 
+// Equal reports whether two layouts put every cell in the same place.
+func (l *Layout) Equal(other *Layout) bool {
+	return l.Dims == other.Dims && l.Cycle == other.Cycle && slices.EqualFunc(l.Cuts[:], other.Cuts[:], slices.Equal)
+}
+
 // Parts returns how many blocks lie along an axis.
 func (l *Layout) Parts(axis int) int { return len(l.Cuts[axis]) - 1 }
 

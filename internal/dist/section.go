@@ -1,8 +1,6 @@
 package dist
 
 import (
-	"iter"
-
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -75,50 +73,20 @@ func gcd(a, b int) int {
 	return a
 }
 
-// shares yields each owner's shares of a section, as a stretch of every axis.
-func (l *Layout) shares(s Section) iter.Seq2[int, *[box.MaxDims]stretch] {
-	return func(yield func(int, *[box.MaxDims]stretch) bool) {
-		if s.Size() == 0 {
-			return
-		}
-		var along [box.MaxDims][]stretch
-		var choices box.Box
-		for d := range along {
-			along[d] = l.stretches(s, d)
-			choices.Hi[d] = len(along[d])
-		}
-		var share [box.MaxDims]stretch
-		for choice := range Points(choices) {
-			owner := 0
-			for d := range share {
-				share[d] = along[d][choice[d]]
-				owner = owner*l.Parts(d) + share[d].part
-			}
-			if !yield(owner, &share) {
-				return
-			}
-		}
-	}
-}
-
-// Points yields the points of a box in row-major order.
-func Points(b box.Box) iter.Seq[box.Point] {
-	return func(yield func(box.Point) bool) {
-		for p, more := b.Lo, !b.Empty(); more && yield(p); {
-			more = false
-			for d := box.MaxDims - 1; d >= 0 && !more; d-- {
-				p[d]++
-				if more = p[d] < b.Hi[d]; !more {
-					p[d] = b.Lo[d]
-				}
-			}
-		}
-	}
-}
-
 // transfers calls move with each share of s: its view in buf, and in its owner's memory.
 func (a *Array) transfers(s Section, buf Buffer, move func(owner int, here, there *view.View)) {
-	for owner, share := range a.shares(s) {
+	if s.Size() == 0 {
+		return
+	}
+	var along [box.MaxDims][]stretch
+	for d := range along {
+		along[d] = a.stretches(s, d)
+	}
+	for share := range combinations(along) {
+		owner := 0
+		for d, t := range share {
+			owner = owner*a.Parts(d) + t.part
+		}
 		w := a.WindowOf(owner)
 		here := view.View{Bytes: buf.Bytes, Offset: buf.Offset, Elem: w.Elem}
 		there := view.View{Offset: w.Origin, Elem: w.Elem}

@@ -44,6 +44,16 @@ func NewWindow(cells box.Box, dims, elem, start int) (w Window, end int) {
 	return w, start + box.CeilDiv(size, cacheLine)*cacheLine
 }
 
+// denseWindow lays out cells from byte offset start, with no gaps.
+func denseWindow(cells box.Box, dims, elem, start int) Window {
+	w := Window{Cells: cells, Dims: dims, Elem: elem, Origin: start}
+	for d, size := dims-1, elem; d >= 0; d, size = d-1, size*cells.Len(d) {
+		w.Strides[d] = size
+		w.Origin -= cells.Lo[d] * size
+	}
+	return w
+}
+
 // Offset returns the byte offset of a cell.
 func (w *Window) Offset(cell box.Point) int {
 	return w.Origin + cell[0]*w.Strides[0] + cell[1]*w.Strides[1] + cell[2]*w.Strides[2] + cell[3]*w.Strides[3]
