@@ -11,10 +11,7 @@ import (
 	"github.com/yonder-hpc/yonder"
 )
 
-const (
-	length = 1000
-	laps   = 100
-)
+const length = 1000
 
 func main() { yonder.Main(ring) }
 
@@ -28,7 +25,8 @@ func ring(r *yonder.Rank) error {
 	for i := range block {
 		block[i] = r.ID()*length + i
 	}
-	for step := 1; step <= laps*n; step++ {
+	steps := max(n, 200)
+	for step := 1; step <= steps; step++ {
 		// Without this wait, a rank that is ahead would overwrite a block still being read.
 		emptied.Wait(step - 1)
 		inbox.PutSignal(right, 0, block, arrived)
@@ -44,7 +42,7 @@ func ring(r *yonder.Rank) error {
 		}
 	}
 
-	checked := []int{laps * n}
+	checked := []int{steps}
 	yonder.AllReduce(r, checked, yonder.Sum)
 	if r.ID() == 0 {
 		fmt.Printf("ok: %d ranks passed and checked %d blocks\n", n, checked[0])

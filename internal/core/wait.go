@@ -14,9 +14,12 @@ type sleeper struct {
 	needs    int    // a rank of the job, or Anyone
 	since    uint32 // the watcher's round when it first slept
 	checked  uint32 // the last round in which its condition was false
-	doing    string // filled in once it has slept for a round
+	doing    string // filled in once it has slept for a whole round
 	orphaned atomic.Bool
 }
+
+// mustExplain reports whether s has slept long enough to be worth describing, which allocates.
+func (s *sleeper) mustExplain(round uint32) bool { return s.doing == "" && round-s.since >= 2 }
 
 var sleeperPool = sync.Pool{New: func() any { return new(sleeper) }}
 
@@ -57,7 +60,7 @@ func (r *Rank) block(peer int, doing func() string, ready func() bool) {
 			s = e.enroll(r.WorldID(peer), round)
 		}
 		words := s.doing
-		if words == "" && round-s.since >= 2 {
+		if s.mustExplain(round) {
 			words = doing() + callSite()
 		}
 		e.mu.Lock()

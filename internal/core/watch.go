@@ -11,16 +11,20 @@ import (
 	"github.com/yonder-hpc/yonder/internal/transport"
 )
 
-// roundTime sets how soon failures are noticed, never whether there is one.
-const roundTime = 40 * time.Millisecond
+// tickTime sets how soon failures are noticed, never whether there is one.
+const tickTime = 40 * time.Millisecond
 
-// watch runs beside each rank. In every round it looks for failures, publishes
-// whether the rank is blocked, and has its sleepers check their conditions.
+// Waking a thread is most of what an idle rank costs, so settled sleepers are
+// woken only once in this many ticks, in case a ring missed them.
+const ticksPerRecheck = 100
+
+// watch runs beside each rank. At every tick it looks for failures and publishes
+// whether the rank is blocked.
 func (e *endpoint) watch(quit <-chan struct{}) error {
-	ticker := time.NewTicker(roundTime)
+	ticker := time.NewTicker(tickTime)
 	defer ticker.Stop()
 	var detector deadlockDetector
-	for {
+	for tick := 1; ; tick++ {
 		select {
 		case <-quit:
 			return nil
@@ -30,10 +34,11 @@ func (e *endpoint) watch(quit <-chan struct{}) error {
 			e.job.fail(errors.New(report))
 			return nil
 		}
-		e.publishQuiet()
+		counted := e.publishQuiet()
 		e.markOrphans()
-		e.round.Add(1)
-		e.waiter.Bell.Ring()
+		if e.nextRound(counted) || tick%ticksPerRecheck == 0 {
+			e.waiter.Bell.Ring()
+		}
 		if e.id == 0 && detector.look(e) {
 			e.job.fail(e.deadlockReport())
 			return nil
@@ -41,9 +46,21 @@ func (e *endpoint) watch(quit <-chan struct{}) error {
 	}
 }
 
+// nextRound begins a round, unless the last is still to be counted. It reports
+// whether some sleeper has yet to say what it waits for, or to learn that it
+// waits in vain.
+func (e *endpoint) nextRound(counted bool) (wake bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if counted || slices.ContainsFunc(e.sleepers, func(s *sleeper) bool { return s.doing == "" }) {
+		e.round.Add(1)
+	}
+	return slices.ContainsFunc(e.sleepers, func(s *sleeper) bool { return s.mustExplain(e.round.Load()) || s.orphaned.Load() })
+}
+
 // publishQuiet counts the rounds in which every goroutine of the rank stayed
 // asleep and found its condition false, with nothing in flight.
-func (e *endpoint) publishQuiet() {
+func (e *endpoint) publishQuiet() (counted bool) {
 	e.mu.Lock()
 	epoch := uint64(e.epoch) << 32
 	blocked, checked := len(e.sleepers) == int(e.live.Load()), true
@@ -72,6 +89,7 @@ func (e *endpoint) publishQuiet() {
 	case checked:
 		e.status.quiet.Store(last + 1)
 	}
+	return blocked && (began || checked)
 }
 
 // markOrphans tells sleepers that the rank they need has returned.
@@ -117,6 +135,9 @@ func (d *deadlockDetector) look(e *endpoint) (deadlocked bool) {
 			return false
 		}
 		wave = append(wave, quiet)
+	}
+	for peer := range e.homes.parts {
+		e.homes.parts[peer].fetch(transport.Add, dismissedAt, 0) // wakes its sleepers, to check again
 	}
 	if d.waves++; d.waves <= 2 {
 		d.baseline = wave
