@@ -182,7 +182,7 @@ func TestContextEndsTheJob(t *testing.T) {
 
 func TestSlowRankIsNotADeadlock(t *testing.T) {
 	t.Parallel()
-	const slow = 600 * time.Millisecond // twice what proving a deadlock takes
+	const slow = 800 * time.Millisecond // longer than proving a deadlock takes
 	ranktest.Delayed(t, 3, 1, func(r *yonder.Rank) error {
 		s := yonder.NewSignal(r)
 		if r.ID() == 1 {

@@ -68,7 +68,7 @@ func TestHoldKeepsARankFromBlockingAndReturning(t *testing.T) {
 		r.Hold()
 		r.Defer(func() {
 			order = append(order, "deferred")
-			time.AfterFunc(500*time.Millisecond, func() {
+			time.AfterFunc(800*time.Millisecond, func() {
 				order = append(order, "released")
 				r.Release()
 			})

@@ -11,17 +11,18 @@ import (
 	"github.com/yonder-hpc/yonder/internal/transport"
 )
 
-// tickTime sets how soon failures are noticed, never whether there is one.
-const tickTime = 40 * time.Millisecond
+// A watcher ticks quickly while a wait is settling or a deadlock is suspected.
+// That sets how soon failures are noticed, never whether there is one.
+const quickTick, slowTick = 30 * time.Millisecond, 120 * time.Millisecond
 
 // Waking a thread is most of what an idle rank costs, so settled sleepers are
 // woken only once in this many ticks, in case a ring missed them.
-const ticksPerRecheck = 100
+const ticksPerRecheck = 32
 
 // watch runs beside each rank. At every tick it looks for failures and publishes
 // whether the rank is blocked.
 func (e *endpoint) watch(quit <-chan struct{}) error {
-	ticker := time.NewTicker(tickTime)
+	ticker := time.NewTicker(slowTick)
 	defer ticker.Stop()
 	var detector deadlockDetector
 	for tick := 1; ; tick++ {
@@ -36,26 +37,33 @@ func (e *endpoint) watch(quit <-chan struct{}) error {
 		}
 		counted := e.publishQuiet()
 		e.markOrphans()
-		if e.nextRound(counted) || tick%ticksPerRecheck == 0 {
+		began, wake := e.nextRound(counted)
+		if wake || tick%ticksPerRecheck == 0 {
 			e.waiter.Bell.Ring()
 		}
 		if e.id == 0 && detector.look(e) {
 			e.job.fail(e.deadlockReport())
 			return nil
 		}
+		if began || detector.waves > 0 {
+			ticker.Reset(quickTick)
+		} else {
+			ticker.Reset(slowTick)
+		}
 	}
 }
 
-// nextRound begins a round, unless the last is still to be counted. It reports
-// whether some sleeper has yet to say what it waits for, or to learn that it
+// nextRound begins a round, unless the last is still to be counted. Wake says
+// that some sleeper has yet to say what it waits for, or to learn that it
 // waits in vain.
-func (e *endpoint) nextRound(counted bool) (wake bool) {
+func (e *endpoint) nextRound(counted bool) (began, wake bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if counted || slices.ContainsFunc(e.sleepers, func(s *sleeper) bool { return s.doing == "" }) {
+	began = counted || slices.ContainsFunc(e.sleepers, func(s *sleeper) bool { return s.doing == "" })
+	if began {
 		e.round.Add(1)
 	}
-	return slices.ContainsFunc(e.sleepers, func(s *sleeper) bool { return s.mustExplain(e.round.Load()) || s.orphaned.Load() })
+	return began, slices.ContainsFunc(e.sleepers, func(s *sleeper) bool { return s.mustExplain(e.round.Load()) || s.orphaned.Load() })
 }
 
 // publishQuiet counts the rounds in which every goroutine of the rank stayed
