@@ -62,7 +62,12 @@ func NewHalo(ghosts Ghosts, arrays ...AnyArray) *Halo {
 		}
 		all = append(all, d)
 	}
-	return newHalo(op, ghosts.resolve(first, op), all)
+	h := newHalo(op, ghosts.resolve(first, op), all)
+	room := h.ghosts.Room()
+	for _, d := range all {
+		d.Tighten(room)
+	}
+	return h
 }
 
 func (g Ghosts) resolve(a *dist.Array, op string) dist.Ghosts {
@@ -101,9 +106,6 @@ func newHalo(op string, ghosts dist.Ghosts, arrays []*dist.Array) *Halo {
 		arguments += " " + describe(a)
 	}
 	team.Same("grid."+op, arguments)
-	for _, a := range arrays {
-		a.Reserve(room)
-	}
 	return &Halo{team: team, arrays: arrays, ghosts: ghosts, courier: dist.NewCourier(team)}
 }
 

@@ -27,6 +27,7 @@ type Array struct {
 	// and exchanges made before a move are stale.
 	Moves int
 	start int
+	tight bool // rows are neither aligned nor padded
 }
 
 // Room is how far ghosts may reach past a block, along each axis.
@@ -108,7 +109,7 @@ func (l *Layout) DeepRoom(axis int) int { return min(max(l.Len(axis)/l.Parts(axi
 
 func (a *Array) allocate() {
 	var bytes int
-	a.Window, bytes = NewWindow(a.Reach(a.Team.ID(), a.Room), a.Dims, a.Type.Size(), a.start)
+	a.Window, bytes = a.layOut(a.Team.ID())
 	a.Memory = a.Team.Alloc(bytes + cacheLine) // the last line is Accumulate's lock
 }
 
@@ -144,8 +145,15 @@ func (a *Array) WindowOf(rank int) Window {
 	if rank == a.Team.ID() {
 		return a.Window
 	}
-	w, _ := NewWindow(a.Reach(rank, a.Room), a.Dims, a.Type.Size(), a.start)
+	w, _ := a.layOut(rank)
 	return w
+}
+
+func (a *Array) layOut(rank int) (w Window, bytes int) {
+	if a.tight {
+		return tightWindow(a.Reach(rank, a.Room), a.Dims, a.Type.Size(), a.start)
+	}
+	return NewWindow(a.Reach(rank, a.Room), a.Dims, a.Type.Size(), a.start)
 }
 
 // Block returns the cells that this rank owns.
@@ -155,15 +163,22 @@ func (a *Array) Block() box.Box { return a.Owned(a.Team.ID()) }
 func (a *Array) View(cells box.Box) view.View { return a.Window.View(a.Memory.Local, cells) }
 
 // Reserve makes sure of some room, by moving all stored cells to new memory if
-// need be. It is collective.
-func (a *Array) Reserve(room Room) {
-	if a.Room.Covers(room) {
+// need be. It also undoes Tighten. It is collective.
+func (a *Array) Reserve(room Room) { a.rearrange(room, false) }
+
+// Tighten is Reserve that gives up the alignment of rows, which only vector code
+// needs. The ends of a row, their ghosts and the start of the next row then
+// share a cache line, where aligned rows spread them over four.
+func (a *Array) Tighten(room Room) { a.rearrange(room, true) }
+
+func (a *Array) rearrange(room Room, tight bool) {
+	if a.Room.Covers(room) && a.tight == tight {
 		return
 	}
 	a.Team.Barrier() // puts to the old memory arrive before it is copied
 	old, stored := a.Memory, a.Window.Cells
 	src := a.View(stored)
-	a.Room = a.Room.Join(room)
+	a.Room, a.tight = a.Room.Join(room), tight
 	a.allocate()
 	dst := a.View(stored)
 	view.Copy(&dst, &src)

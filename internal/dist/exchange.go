@@ -50,7 +50,7 @@ func (c *Courier) link(peer int) *link {
 // Every rank adds at least the copies that it sends or receives.
 type Exchange struct {
 	courier *Courier
-	local   []move
+	local   []localMove
 	sends   []send
 	sources []*link
 	// Bytes is what this rank sends to others in one run, and Peers to how many.
@@ -107,7 +107,7 @@ func (x *Exchange) AddStepped(dst, src End, steps box.Point) {
 	m := move{dst.Memory.Region, dst.Window.SteppedView(nil, dst.Cells, steps), src.Window.SteppedView(src.Memory.Local, src.Cells, steps)}
 	if dst.Rank == me {
 		m.dst.Bytes = dst.Memory.Local
-		x.local = append(x.local, m)
+		x.local = addLocal(x.local, m)
 		return
 	}
 	i := slices.IndexFunc(x.sends, func(s send) bool { return s.peer == dst.Rank })
@@ -143,7 +143,8 @@ func (x *Exchange) Start() {
 		x.sends[i].pending = true
 	}
 	for i := range x.local {
-		view.Copy(&x.local[i].dst, &x.local[i].src)
+		x.Advance()
+		x.local[i].run()
 	}
 	x.Advance()
 }

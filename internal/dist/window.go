@@ -44,6 +44,21 @@ func NewWindow(cells box.Box, dims, elem, start int) (w Window, end int) {
 	return w, start + box.CeilDiv(size, cacheLine)*cacheLine
 }
 
+// tightWindow is NewWindow with no gaps, but for a line after any row or plane
+// whose size would crowd those that follow into a few cache sets.
+func tightWindow(cells box.Box, dims, elem, start int) (w Window, end int) {
+	w = Window{Cells: cells, Dims: dims, Elem: elem, Origin: start}
+	size := elem
+	for d := dims - 1; d >= 0; d-- {
+		w.Strides[d] = size
+		w.Origin -= cells.Lo[d] * size
+		if size *= cells.Len(d); size > 0 && size%(4*cacheLine) == 0 {
+			size += cacheLine
+		}
+	}
+	return w, start + box.CeilDiv(size, cacheLine)*cacheLine
+}
+
 // denseWindow lays out cells from byte offset start, with no gaps.
 func denseWindow(cells box.Box, dims, elem, start int) Window {
 	w := Window{Cells: cells, Dims: dims, Elem: elem, Origin: start}
