@@ -29,7 +29,8 @@ type bench struct {
 func main() {
 	yonder.Main(func(r *yonder.Rank) error {
 		b := &bench{Rank: r, peer: 1 - r.ID(), words: yonder.Alloc[uint64](r, mibWords)}
-		b.buffer, b.doubles = yonder.Alloc[uint64](r, long).Local()[:mibWords], make([]float64, long)
+		// Large regions are on huge pages, as the peers' buffers are.
+		b.buffer, b.doubles = yonder.Alloc[uint64](r, long).Local()[:mibWords], yonder.Alloc[float64](r, long).Local()
 		b.run("put+flush", 100000, b.putFlush)
 		b.run("get", 100000, b.getWord)
 		b.run("fetch-add", 100000, b.fetchAdd)

@@ -36,12 +36,12 @@ func serial(n, end int, op func(a, b int64) int64) []int64 {
 	return result
 }
 
-// lengths span one slot, several, the bulk rings, and several of their laps.
+// lengths span one slot, several, the bulk rings, and one element beyond a block of a long reduction.
 func lengths(r *yonder.Rank) []int {
 	if r.Size() > 5 {
 		return []int{0, 1, 300, 1001}
 	}
-	return []int{0, 1, 300, 1001, 70_001}
+	return []int{0, 1, 300, 1001, 1<<16 + 1}
 }
 
 func reductions(r *yonder.Rank) {

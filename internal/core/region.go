@@ -92,20 +92,26 @@ func (a *Region) refuse(op string, peer, offset, count int) {
 // Put copies count elements, whose memory is src, into peer's part. It returns
 // when src may be reused.
 func (a *Region) Put(peer, offset, count int, src []byte) {
-	a.span("Put", peer, offset, count).put(offset*a.elem, src)
+	if s := a.span("Put", peer, offset, count); s.direct {
+		view.Move(s.mem[offset*a.elem:], src)
+	} else {
+		s.stage(transport.Put, offset*a.elem, src, transport.Atomic{})
+	}
 }
 
 // PutSignal is Put followed by one arrival of signal at peer.
 func (a *Region) PutSignal(peer, offset, count int, src []byte, signal *Signal) {
 	const op = "PutSignal"
 	s := a.span(op, peer, offset, count)
-	target := signal.peerAt(a.r, op, s)
+	if !signal.sharesTeam(a.r) {
+		peer = signal.peerAt(a.r, op, s)
+	}
 	if s.direct {
 		view.Move(s.mem[offset*a.elem:], src)
 	} else {
-		s.stage(transport.Put, offset*a.elem, src, signal.arrival(target))
+		s.stage(transport.Put, offset*a.elem, src, signal.arrival(peer))
 	}
-	signal.record(target, !s.direct)
+	signal.record(peer, !s.direct)
 }
 
 // Get copies count elements from peer's part into dst, and returns when it is filled.

@@ -6,9 +6,8 @@ import (
 	"github.com/yonder-hpc/yonder/internal/wait"
 )
 
-// A segment is a piece of one rank's memory as this rank reaches it. Its
-// methods are the one place that chooses between direct access and the
-// transport. Their callers have checked the bounds.
+// A segment is a piece of one rank's memory as this rank reaches it: by
+// direct access, or through the transport. Its callers have checked the bounds.
 type segment struct {
 	mem     []byte // if direct, or this rank's own
 	length  int    // in its region's elements
@@ -59,14 +58,6 @@ func (r *Rank) allocOn(op string, owner, bytes int) transport.Key {
 
 func (s *segment) word(verb transport.Verb, offset int, operand uint64) transport.Atomic {
 	return transport.Atomic{Verb: verb, Key: s.key, Offset: offset, Operand: operand}
-}
-
-func (s *segment) put(offset int, src []byte) {
-	if s.direct {
-		view.Move(s.mem[offset:], src)
-		return
-	}
-	s.stage(transport.Put, offset, src, transport.Atomic{})
 }
 
 func (s *segment) get(dst []byte, offset int) {

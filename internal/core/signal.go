@@ -6,6 +6,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
+	"github.com/yonder-hpc/yonder/internal/wait"
 )
 
 // A Signal counts arrivals on each rank, by sender.
@@ -34,6 +35,11 @@ func (s *Signal) Rank() *Rank { return s.region.r }
 
 // Free releases the signal. It is collective.
 func (s *Signal) Free() { s.region.Free() }
+
+// sharesTeam reports whether s is live and numbers ranks as r does.
+func (s *Signal) sharesTeam(r *Rank) bool {
+	return s != nil && s.region.r.team == r.team && s.region.parts != nil
+}
 
 // peerAt returns the number in the signal's team of the rank that owns data,
 // which r addressed.
@@ -67,7 +73,8 @@ func (s *Signal) record(peer int, carried bool) {
 	case counters.direct && r.e.alone():
 		// Unlike an atomic add, a store does not wait for the data's cache lines.
 		s.sent[peer]++
-		counters.publish(8*r.id, s.sent[peer])
+		wait.Publish(view.At[uint64](counters.mem, 8*r.id), s.sent[peer])
+		counters.bell.Ring()
 	case !carried:
 		atomic.AddUint64(&s.sent[peer], 1)
 		counters.post(transport.Add, 8*r.id, 1)

@@ -39,13 +39,16 @@ const pieceBytes, cachedBytes = 512 << 10, 8 << 20
 func Move(dst, src []byte) {
 	if len(src) <= pieceBytes {
 		copy(dst, src)
-		return
+	} else {
+		moveLong(dst, src)
 	}
-	moveLong(dst[:len(src)], src)
 }
 
+// moveLong stays out of line so that Move inlines.
+//
+//go:noinline
 func moveLong(dst, src []byte) {
-	if len(src) >= cachedBytes || overlap(dst, src) {
+	if dst = dst[:len(src)]; len(src) >= cachedBytes || overlap(dst, src) {
 		copy(dst, src)
 		return
 	}
