@@ -7,13 +7,13 @@ enum {
 	DY = N,
 	DZ = N * DY + PAD,
 	PLANES = 2, // swept together, sharing loads
-	TILE = 32,  // rows, so that the planes in use stay in L2
+	TILE = 24,  // rows, so that the planes in use stay in L2
 };
 
 static const float coefficient[] = {-205.0 / 72, 8.0 / 5, -1.0 / 5, 8.0 / 315, -1.0 / 560};
 
 INLINE void cells(float *prev, const float *cur, const float *vel) {
-	PREFETCH(cur + RADIUS * DZ + DY), PREFETCH(prev + DY), PREFETCH(vel + DY);
+	PREFETCH(cur + (RADIUS + PLANES) * DZ), PREFETCH(prev + PLANES * DZ), PREFETCH(vel + PLANES * DZ);
 	floats left = F(cur - FLOATS), centre = F(cur), right = F(cur + FLOATS), laplacian = 3 * coefficient[0] * centre;
 	UNROLLED for (int r = 1; r <= RADIUS; r++)
 		laplacian += coefficient[r] * (shifted(left, centre, FLOATS - r) + shifted(centre, right, r) +
@@ -24,7 +24,11 @@ INLINE void cells(float *prev, const float *cur, const float *vel) {
 // The rim has no pressure and no speed, so a tile's rows are one run of whole vectors.
 INLINE void rows(float *prev, const float *cur, const float *vel, long count, int planes) {
 	for (long x = 0; x < count * DY; x += FLOATS)
-		UNROLLED for (int i = 0; i < planes; i++) cells(prev + x + i * DZ, cur + x + i * DZ, vel + x + i * DZ);
+		UNROLLED for (int i = 0; i < planes; i++) {
+			// The next planes will also need the rows on either side of the tile.
+			if (x < 2 * RADIUS * DY) PREFETCH(cur + (i + planes) * DZ + x + (x < RADIUS * DY ? -RADIUS : count - RADIUS) * DY);
+			cells(prev + x + i * DZ, cur + x + i * DZ, vel + x + i * DZ);
+		}
 }
 
 static void advance(slab *prev, slab *cur, const slab *vel, long steps) {
