@@ -17,7 +17,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { BATCHES = 7, HUGE_PAGE = 2 << 20 };
+enum { BATCHES = 7, HUGE_PAGE = 2 << 20, ROWS_AHEAD = 64 };
 
 static int rank, packed;
 
@@ -42,9 +42,11 @@ static void copy_plane(float *dst, long dst_pitch, const float *src, long src_pi
 }
 
 static void wrap_plane(float *u, long n, long z) {
+	long ahead = (n - 1 - z) * n < ROWS_AHEAD ? 0 : ROWS_AHEAD; // never into the ghost plane
 	memcpy(AT(z, n, 0), AT(z, 0, 0), n * sizeof(float));
 	for (long y = 0; y < n; y++) {
 		float *row = AT(z, y, 0);
+		__builtin_prefetch(row + ahead * (n + 2), 0, 2);
 		row[-1] = row[n - 1];
 		row[n] = row[0];
 	}

@@ -46,6 +46,9 @@ func (m *localMove) run() {
 	}
 }
 
+// Columns are prefetched so many rows ahead, as columns_amd64.s knows.
+const rowsAhead = 64
+
 func runTwins[T any](m *localMove) {
 	v, size := &m.dst, view.SizeOf[T]()
 	shape, strides := [4]int{1, 1, 1, 1}, [4]int{}
@@ -54,19 +57,28 @@ func runTwins[T any](m *localMove) {
 	cells, rows, stride := view.As[T](v.Bytes), shape[2], strides[2]/size
 	// Each cell of a row takes a pass, over few enough rows that they stay in cache.
 	const rowsAtOnce = 256
+	left := shape[0] * shape[1] * rows
 	for i := range shape[0] {
 		for j := range shape[1] {
 			for row := 0; row < rows; row += rowsAtOnce {
-				span := (min(rowsAtOnce, rows-row)-1)*stride + 1
+				n := min(rowsAtOnce, rows-row)
+				left -= n
 				for k := range shape[3] {
-					at := cells[(i*strides[0]+j*strides[1])/size+row*stride+k:]
-					copyColumns(at[m.dst.Offset/size:][:span], at[m.src.Offset/size:], at[m.twin.dst.Offset/size:], at[m.twin.src.Offset/size:], stride)
+					at, span := cells[(i*strides[0]+j*strides[1])/size+row*stride+k:], (n-1)*stride+1
+					dst, src := at[m.dst.Offset/size:][:span], at[m.src.Offset/size:][:span]
+					twinDst, twinSrc := at[m.twin.dst.Offset/size:][:span], at[m.twin.src.Offset/size:][:span]
+					// After the last rows come ghosts, whose lines a prefetch would take from their sender.
+					if k > 0 || left < rowsAhead || !copyColumnsAhead(dst, src, twinDst, twinSrc, stride) {
+						copyColumns(dst, src, twinDst, twinSrc, stride)
+					}
 				}
 			}
 		}
 	}
 }
 
+// copyColumns copies every stride-th cell from src to dst, and likewise for the twins.
+//
 //go:noinline
 func copyColumns[T any](dst, src, twinDst, twinSrc []T, stride int) {
 	src, twinDst, twinSrc = src[:len(dst)], twinDst[:len(dst)], twinSrc[:len(dst)]
