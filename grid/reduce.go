@@ -16,7 +16,7 @@ import (
 func Sum[T Number](a *Array[T]) T {
 	d := a.live("Sum")
 	d.Team.Barrier()
-	var sum total[T]
+	var sum total
 	for row := range storedRows(d) {
 		if cells := cellsAt[T](d, row); d.Type.IsFloat() {
 			for _, v := range cells {
@@ -24,11 +24,11 @@ func Sum[T Number](a *Array[T]) T {
 			}
 		} else {
 			for _, v := range cells {
-				sum.integer += v
+				sum.integer += uint64(v)
 			}
 		}
 	}
-	return sum.overRanks(d)
+	return overRanks[T](d, sum)
 }
 
 // Dot returns the sum of the products of two arrays' cells, as Sum does. The
@@ -53,12 +53,12 @@ func Dot[T Number](a, b *Array[T]) T {
 
 func dot[T Number](left, right *dist.Array) T {
 	left.Team.Barrier()
-	var sum total[T]
+	var sum total
 	for row := range storedRows(left) {
 		others := cellsAt[T](right, row)
 		for j, v := range cellsAt[T](left, row) {
 			if !left.Type.IsFloat() {
-				sum.integer += v * others[j]
+				sum.integer += uint64(v * others[j])
 				continue
 			}
 			x, y := float64(v), float64(others[j])
@@ -69,67 +69,58 @@ func dot[T Number](left, right *dist.Array) T {
 			}
 		}
 	}
-	return sum.overRanks(left)
+	return overRanks[T](left, sum)
 }
 
-// A total is one rank's share of a sum, in the field that suits T.
-type total[T Number] struct {
+// A total is one rank's share of a sum, in the field that suits the cells.
+type total struct {
 	float   exact.Sum
-	integer T
+	integer uint64
 }
 
-func (t total[T]) overRanks(d *dist.Array) T {
-	sum := allReduce(d, t, func(a, b total[T]) total[T] {
+func overRanks[T Number](d *dist.Array, share total) T {
+	sum := []total{share}
+	yonder.AllReduce((*yonder.Rank)(d.Team.Rank), sum, func(a, b total) total {
 		a.float.Merge(&b.float)
 		a.integer += b.integer
 		return a
 	})
 	switch d.Type {
 	case elem.Float32:
-		return T(sum.float.Float32())
+		return T(sum[0].float.Float32())
 	case elem.Float64:
-		return T(sum.float.Float64())
+		return T(sum[0].float.Float64())
 	}
-	return sum.integer
-}
-
-func allReduce[V any](d *dist.Array, v V, op func(a, b V) V) V {
-	values := []V{v}
-	yonder.AllReduce((*yonder.Rank)(d.Team.Rank), values, op)
-	return values[0]
+	return T(sum[0].integer)
 }
 
 // Min returns the least cell on every rank. As with Go's min, a NaN wins. The
 // array must have a cell. It is collective and blocks.
-func Min[T Number](a *Array[T]) T { return extreme(a, "Min", slices.Min[[]T]) }
+func Min[T Number](a *Array[T]) T { return extreme(a, "Min", slices.Min[[]T], yonder.Min[T]) }
 
 // Max is Min for the greatest cell.
-func Max[T Number](a *Array[T]) T { return extreme(a, "Max", slices.Max[[]T]) }
+func Max[T Number](a *Array[T]) T { return extreme(a, "Max", slices.Max[[]T], yonder.Max[T]) }
 
-func extreme[T Number](a *Array[T], op string, of func([]T) T) T {
-	d := a.live(op)
+func extreme[T Number](a *Array[T], name string, of func([]T) T, op func(a, b T) T) T {
+	d := a.live(name)
 	if d.Whole().Empty() {
-		misuse(d.Team, op, "the array of shape %v has no cells", d.Shape())
+		misuse(d.Team, name, "the array of shape %v has no cells", d.Shape())
 	}
-	d.Team.Same("grid."+op, describe(d))
-	type candidate struct {
-		value T
-		found bool
-	}
-	var pair [2]T
-	better := func(a, b candidate) candidate {
-		if !a.found {
-			return b
-		}
-		if b.found {
-			pair = [2]T{a.value, b.value}
-			a.value = of(pair[:])
-		}
-		return a
-	}
-	var best candidate
+	d.Team.Same("grid."+name, describe(d))
+	var mine T
+	first := true
 	for row := range storedRows(d) {
-		best = better(best, candidate{of(cellsAt[T](d, row)), true})
+		if best := of(cellsAt[T](d, row)); first {
+			mine, first = best, false
+		} else {
+			mine = op(mine, best)
+		}
 	}
-	return allReduce(d, best, better).value
+	var candidates []T
+	for rank, best := range dist.AllGather(d.Team, mine) {
+		if !d.Owned(rank).Empty() {
+			candidates = append(candidates, best)
+		}
+	}
+	return of(candidates)
 }
