@@ -51,6 +51,7 @@ type progression struct{ n, at, atStep, stored, storedStep int }
 
 // ownProgressions returns this rank's share of a section along each axis.
 func (a *Array) ownProgressions(s Section) (along [box.MaxDims][]progression) {
+	const longGroup = 64 // cells enough to repay a transfer of their own
 	block := a.Block()
 	if s.Size() == 0 {
 		return along
@@ -59,7 +60,7 @@ func (a *Array) ownProgressions(s Section) (along [box.MaxDims][]progression) {
 		for _, t := range a.stretches(s, d) {
 			switch {
 			case t.stored < block.Lo[d] || t.stored >= block.Hi[d]:
-			case t.repeats <= t.n:
+			case t.n >= min(t.repeats, longGroup):
 				for k := range t.repeats {
 					along[d] = append(along[d], progression{t.n, t.at + k*t.atPeriod, 1, t.stored + k*t.storedPeriod, s.Step[d]})
 				}
