@@ -19,6 +19,32 @@ func AdviseHuge(b []byte) {
 	_ = unix.Madvise(b[:len(b)/page*page], unix.MADV_HUGEPAGE) // only advice
 }
 
+const hugePage = 2 << 20
+
+// MapShared maps part of a file at an address that huge pages can have.
+func MapShared(file *os.File, offset int64, bytes int) ([]byte, error) {
+	room, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes+hugePage), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, err
+	}
+	mem := view.Align(unsafe.Slice((*byte)(room), bytes+hugePage), hugePage)[:bytes:bytes]
+	_, err = unix.MmapPtr(int(file.Fd()), offset, unsafe.Pointer(&mem[0]), uintptr(bytes),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_FIXED|unix.MAP_SHARED|unix.MAP_NORESERVE)
+	return mem, err
+}
+
+// Collapse backs a new shared mapping with huge pages now, as far as the kernel
+// will. By default it takes no advice for shared memory, whose small pages cost
+// a fault each in every process that touches them.
+func Collapse(mapping []byte) {
+	for ; len(mapping) >= hugePage; mapping = mapping[hugePage:] {
+		// Only a range that has some page can be collapsed.
+		if unix.Madvise(mapping[:1], unix.MADV_POPULATE_WRITE) != nil || unix.Madvise(mapping[:hugePage], unix.MADV_COLLAPSE) != nil {
+			return
+		}
+	}
+}
+
 // Retire replaces a whole mapping with untouched private memory. That frees its
 // page tables, while slices of it stay valid and can never show anything else.
 func Retire(mapping []byte) {

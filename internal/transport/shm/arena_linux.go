@@ -111,7 +111,7 @@ func (a *Arena) mapping(offset int64, bytes int) ([]byte, error) {
 	if mem, ok := a.mappings[offset]; ok {
 		return mem, nil
 	}
-	mem, err := unix.Mmap(int(a.file.Fd()), offset, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_NORESERVE)
+	mem, err := sysmem.MapShared(a.file, offset, bytes)
 	if err != nil {
 		return nil, fmt.Errorf("mapping %d bytes of shared memory: %w", bytes, err)
 	}
@@ -142,7 +142,13 @@ func (a *Arena) reserveSmall(bytes int64) int64 {
 func (a *Arena) alloc(bytes int) (transport.Key, error) {
 	var key transport.Key
 	if size := extent(bytes); size >= largeBytes {
-		key = transport.Key(a.reserve(size)) | largeFlag
+		offset := a.reserve(size)
+		mem, err := a.mapping(offset, size)
+		if err != nil {
+			return 0, err
+		}
+		sysmem.Collapse(mem)
+		key = transport.Key(offset) | largeFlag
 	} else {
 		key = transport.Key(a.reserveSmall(int64(size)))
 	}
