@@ -25,7 +25,7 @@ func reducible[T any](r *Rank, name string, op func(a, b T) T) *core.Type {
 // bits, which depend on the number of ranks but not on timing or transport.
 func AllReduce[T any](r *Rank, data []T, op func(a, b T) T) {
 	r.core().AllReduce(reducible(r, "AllReduce", op), len(data), view.AsBytes(data),
-		func(offset int, theirs []byte, lower bool) { fold(data, offset, theirs, lower, op) })
+		func(offset int, theirs []byte, lower, answer bool) { fold(data, offset, theirs, lower, answer, op) })
 }
 
 // Reduce is AllReduce that changes only root's data.
@@ -34,7 +34,7 @@ func Reduce[T any](r *Rank, data []T, root int, op func(a, b T) T) {
 		data = slices.Clone(data)
 	}
 	r.core().Reduce(reducible(r, "Reduce", op), len(data), view.AsBytes(data), root,
-		func(offset int, theirs []byte, lower bool) { fold(data, offset, theirs, lower, op) })
+		func(offset int, theirs []byte, lower, answer bool) { fold(data, offset, theirs, lower, answer, op) })
 }
 
 // Scan is AllReduce over this rank and those below it.
@@ -47,7 +47,7 @@ func ExclusiveScan[T any](r *Rank, data []T, op func(a, b T) T) {
 
 func scan[T any](r *Rank, name string, data []T, exclusive bool, op func(a, b T) T) {
 	r.core().Scan(reducible(r, name, op), len(data), view.AsBytes(data), exclusive,
-		func(offset int, theirs []byte, lower bool) { fold(data, offset, theirs, lower, op) })
+		func(offset int, theirs []byte, lower, answer bool) { fold(data, offset, theirs, lower, answer, op) })
 }
 
 // Broadcast copies root's data to every rank's, which has the same length. It
@@ -117,7 +117,7 @@ func (r *Rank) StartBarrier() *Request { return (*Request)(r.core().StartBarrier
 // alone until the request is complete.
 func StartAllReduce[T any](r *Rank, data []T, op func(a, b T) T) *Request {
 	return (*Request)(r.core().StartAllReduce(reducible(r, "StartAllReduce", op), len(data), view.AsBytes(data),
-		func(offset int, theirs []byte, lower bool) { fold(data, offset, theirs, lower, op) }))
+		func(offset int, theirs []byte, lower, answer bool) { fold(data, offset, theirs, lower, answer, op) }))
 }
 
 // Wait blocks until the request is complete.

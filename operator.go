@@ -64,21 +64,28 @@ func choose[T Real](a, b Located[T], best T) Located[T] {
 	return a
 }
 
-// fold combines theirs with the elements of data from a byte offset, in place.
-func fold[T any](data []T, offset int, theirs []byte, lower bool, op func(a, b T) T) {
+// fold is a core.Fold on data.
+func fold[T any](data []T, offset int, theirs []byte, lower, answer bool, op func(a, b T) T) {
 	left := view.As[T](theirs)
 	dst := data[offset/view.SizeOf[T]():][:len(left)]
-	right := dst
+	right, echo := dst, dst
+	if answer {
+		echo = left
+	}
 	if !lower {
 		left, right = right, left
 	}
-	if len(dst) >= 16 && foldInline(view.AsBytes(dst), view.AsBytes(left), view.AsBytes(right), reflect.ValueOf(op).Pointer()) {
+	if len(dst) >= 16 && foldInline(operands{view.AsBytes(dst), view.AsBytes(echo), view.AsBytes(left), view.AsBytes(right)}, reflect.ValueOf(op).Pointer()) {
 		return
 	}
 	for i := range dst {
 		dst[i] = op(left[i], right[i])
+		echo[i] = dst[i]
 	}
 }
+
+// operands are the memory of a fold. Its results go to both dst and echo.
+type operands struct{ dst, echo, left, right []byte }
 
 // An inlined is a predefined operator on a common type. Knowing it by its code
 // lets a long reduction run without a call for each element.
@@ -102,39 +109,42 @@ var inlinedByCode = func() map[uintptr]inlined {
 	return known
 }()
 
-func foldInline(dst, left, right []byte, code uintptr) bool {
+func foldInline(o operands, code uintptr) bool {
 	switch known := inlinedByCode[code]; known.kind {
 	case reflect.Float64:
-		foldReals[float64](dst, left, right, known.op)
+		foldReals[float64](o, known.op)
 	case reflect.Float32:
-		foldReals[float32](dst, left, right, known.op)
+		foldReals[float32](o, known.op)
 	case reflect.Int:
-		foldReals[int](dst, left, right, known.op)
+		foldReals[int](o, known.op)
 	case reflect.Int64:
-		foldReals[int64](dst, left, right, known.op)
+		foldReals[int64](o, known.op)
 	case reflect.Int32:
-		foldReals[int32](dst, left, right, known.op)
+		foldReals[int32](o, known.op)
 	default:
 		return false
 	}
 	return true
 }
 
-func foldReals[T Real](dstBytes, leftBytes, rightBytes []byte, op byte) {
-	dst := view.As[T](dstBytes)
-	a, b := view.As[T](leftBytes)[:len(dst)], view.As[T](rightBytes)[:len(dst)]
+func foldReals[T Real](o operands, op byte) {
+	dst := view.As[T](o.dst)
+	echo, a, b := view.As[T](o.echo)[:len(dst)], view.As[T](o.left)[:len(dst)], view.As[T](o.right)[:len(dst)]
 	switch op {
 	case '+':
-		for i := vector.Add(dst, a, b); i < len(dst); i++ {
-			dst[i] = a[i] + b[i]
+		for i := vector.Add(dst, echo, a, b); i < len(dst); i++ {
+			v := a[i] + b[i]
+			dst[i], echo[i] = v, v
 		}
 	case '<':
 		for i := range dst {
-			dst[i] = min(a[i], b[i])
+			v := min(a[i], b[i])
+			dst[i], echo[i] = v, v
 		}
 	case '>':
 		for i := range dst {
-			dst[i] = max(a[i], b[i])
+			v := max(a[i], b[i])
+			dst[i], echo[i] = v, v
 		}
 	}
 }

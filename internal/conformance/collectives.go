@@ -41,7 +41,7 @@ func lengths(r *yonder.Rank) []int {
 	if r.Size() > 5 {
 		return []int{0, 1, 300, 1001}
 	}
-	return []int{0, 1, 300, 1001, 1<<16 + 1}
+	return []int{0, 1, 300, 1001, 1<<17 + 1}
 }
 
 func reductions(r *yonder.Rank) {

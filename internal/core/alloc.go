@@ -9,7 +9,7 @@ import (
 )
 
 // Alloc makes a region of bytes. It is collective, and sizes may differ by rank
-// or be zero. The memory is zeroed, aligned to 64 bytes and not yet touched.
+// or be zero. The memory is zeroed once, and aligned to 64 bytes.
 // The job fails if a host lacks the memory for its ranks' parts.
 func (r *Rank) Alloc(bytes int) *Region { return r.AllocElements(Byte, bytes) }
 

@@ -74,7 +74,7 @@ const (
 	bulkSlots, bulkPayload   = 8, 32<<10 - slotHeader - callBytes
 	// Longer messages take the bulk rings, which most pairs never need.
 	longestShort = shortSlots * shortPayload
-	longestLoan  = 256 << 10
+	longestLoan  = 512 << 10
 )
 
 // A lane carries one sequence of collectives.

@@ -4,20 +4,21 @@ import "math/bits"
 
 // A Fold combines whole elements from another rank with this rank's own, which
 // start at the given byte offset of its data, and leaves the results there.
-// The other rank's are the left operands if it is the lower.
-type Fold func(offset int, theirs []byte, lower bool)
+// The other rank's are the left operands if it is the lower. If answer is set,
+// the results replace those too, in the same pass if it can.
+type Fold func(offset int, theirs []byte, lower, answer bool)
 
 // merge sends src to one rank, and folds size bytes from another into the data at offset.
 func (l *lane) merge(c *call, to int, src []byte, from, offset, size, elem int, fold Fold) {
 	lower := from < l.r.id
 	if elem <= shortPayload {
-		l.stream(c, to, src, from, size, max(elem, 1), func(at int, piece []byte) { fold(offset+at, piece, lower) })
+		l.stream(c, to, src, from, size, max(elem, 1), func(at int, piece []byte) { fold(offset+at, piece, lower, false) })
 		return
 	}
 	theirs := l.buffer(size)
 	l.exchange(c, to, src, from, theirs)
 	if from != nobody && size > 0 {
-		fold(offset, theirs, lower)
+		fold(offset, theirs, lower, false)
 	}
 }
 
@@ -97,9 +98,12 @@ func (l *lane) halve(c *call, q cube, distance int, data []byte, low, high, elem
 	l.loans.commit(k, loanAt+len(theirs))
 	l.await(c, peer, func() bool { return l.loans.peek(k) != nil })
 	borrowed := l.loans.peek(k)[loanAt:][:len(mine)]
-	fold(low*elem, borrowed, peer < l.r.id)
-	l.halve(c, q, 2*distance, data, low, high, elem, fold)
-	copy(borrowed, mine)
+	last := 2*distance == q.size
+	fold(low*elem, borrowed, peer < l.r.id, last)
+	if !last {
+		l.halve(c, q, 2*distance, data, low, high, elem, fold)
+		copy(borrowed, mine)
+	}
 	l.loans.pop(k)
 	l.await(c, peer, func() bool { return l.loans.reserve(k, false) != nil })
 	copy(theirs, lent)

@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-// Adds CX bytes, a positive multiple of 128, from SI and DX into DI.
+// Adds CX bytes, a positive multiple of 128, from SI and DX into both DI and BX.
 #define ADD_ALL(ADD) \
 	XORL    AX, AX                \
 loop:                             \
@@ -18,25 +18,31 @@ loop:                             \
 	VMOVUPS Y1, 32(DI)(AX*1)      \
 	VMOVUPS Y2, 64(DI)(AX*1)      \
 	VMOVUPS Y3, 96(DI)(AX*1)      \
+	VMOVUPS Y0, (BX)(AX*1)        \
+	VMOVUPS Y1, 32(BX)(AX*1)      \
+	VMOVUPS Y2, 64(BX)(AX*1)      \
+	VMOVUPS Y3, 96(BX)(AX*1)      \
 	ADDQ    $128, AX              \
 	CMPQ    AX, CX                \
 	JB      loop                  \
 	VZEROUPPER
 
-// func addFloat64s(dst, a, b []byte)
-TEXT ·addFloat64s(SB), NOSPLIT, $0-72
+// func addFloat64s(dst, echo, a, b []byte)
+TEXT ·addFloat64s(SB), NOSPLIT, $0-96
 	MOVQ dst_base+0(FP), DI
 	MOVQ dst_len+8(FP), CX
-	MOVQ a_base+24(FP), SI
-	MOVQ b_base+48(FP), DX
+	MOVQ echo_base+24(FP), BX
+	MOVQ a_base+48(FP), SI
+	MOVQ b_base+72(FP), DX
 	ADD_ALL(VADDPD)
 	RET
 
-// func addFloat32s(dst, a, b []byte)
-TEXT ·addFloat32s(SB), NOSPLIT, $0-72
+// func addFloat32s(dst, echo, a, b []byte)
+TEXT ·addFloat32s(SB), NOSPLIT, $0-96
 	MOVQ dst_base+0(FP), DI
 	MOVQ dst_len+8(FP), CX
-	MOVQ a_base+24(FP), SI
-	MOVQ b_base+48(FP), DX
+	MOVQ echo_base+24(FP), BX
+	MOVQ a_base+48(FP), SI
+	MOVQ b_base+72(FP), DX
 	ADD_ALL(VADDPS)
 	RET

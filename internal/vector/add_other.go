@@ -3,4 +3,4 @@
 package vector
 
 // Add leaves all the work to its caller, and returns zero.
-func Add[T any](_, _, _ []T) (done int) { return 0 }
+func Add[T any](_, _, _, _ []T) (done int) { return 0 }
