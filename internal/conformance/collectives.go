@@ -36,12 +36,12 @@ func serial(n, end int, op func(a, b int64) int64) []int64 {
 	return result
 }
 
-// lengths span one slot, several, the bulk rings, and one element beyond a block of a long reduction.
+// lengths span one slot, several, the bulk rings, and more than one lap of those.
 func lengths(r *yonder.Rank) []int {
 	if r.Size() > 5 {
 		return []int{0, 1, 300, 1001}
 	}
-	return []int{0, 1, 300, 1001, 1<<17 + 1}
+	return []int{0, 1, 300, 1001, 33_001}
 }
 
 func reductions(r *yonder.Rank) {
@@ -60,6 +60,12 @@ func reductions(r *yonder.Rank) {
 			all = mine
 		}
 		run("Reduce", all, func(data []int64) { yonder.Reduce(r, data, root, compose) })
+	}
+
+	if n := 1<<17 + 1; r.Size() <= 5 { // one element beyond a block
+		data := pattern(n, r.ID(), n)
+		yonder.AllReduce(r, data, yonder.Sum)
+		equalSlices("a long AllReduce", data, serial(n, r.Size(), func(a, b int64) int64 { return a + b }))
 	}
 
 	type wide [130]int64 // more than a short slot holds

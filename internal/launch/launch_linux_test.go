@@ -40,6 +40,7 @@ var errWentOn = errors.New("the rank went on")
 // bodies are what this test program does when it is launched.
 var bodies = map[string]func(*yonder.Rank) error{
 	"conform":  conformance.All,
+	"idle":     idle,
 	"huge":     hugeTransfer,
 	"free":     freeReturnsMemory,
 	"error":    onOne(func(*yonder.Rank) error { return errors.New("no luck") }),
@@ -87,7 +88,7 @@ func TestMain(m *testing.M) {
 }
 
 // run returns a job's status and output, followed by the launcher's error.
-func run(t *testing.T, job launch.Job) (int, string) {
+func run(t testing.TB, job launch.Job) (int, string) {
 	var out bytes.Buffer
 	job.Stdout, job.Stderr = &out, &out
 	status, err := job.Run(t.Context())
