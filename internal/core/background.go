@@ -1,0 +1,88 @@
+package core
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/yonder-hpc/yonder/internal/transport"
+	"github.com/yonder-hpc/yonder/internal/wait"
+)
+
+// Starter returns a function that runs f on a new goroutine of this rank, as Go
+// does, each time that it is called. Those calls do not allocate.
+func (r *Rank) Starter(f func()) (start func()) {
+	body := func() error { f(); return nil }
+	run := func() {
+		defer r.e.children.Done()
+		wait.Enter()
+		defer wait.Leave()
+		defer r.Release()
+		r.e.protect(body)
+	}
+	return func() {
+		r.Hold()
+		r.e.children.Add(1)
+		go run()
+	}
+}
+
+// Finally has check run once the rank's body and its other goroutines have
+// returned. An error from it fails the job.
+func (r *Rank) Finally(check func() error) {
+	e := r.e
+	last := func() {
+		if e.job.stopped.Load() {
+			return
+		}
+		r.Wait(Anyone, func() string { return "has returned, and waits for its other goroutines" },
+			func() bool { return e.live.Load() == 1 })
+		if err := check(); err != nil {
+			r.Fail(err)
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.deferred = slices.Insert(e.deferred, 0, last)
+}
+
+// RegionOf returns the Region inside a pointer to a yonder.Region.
+func RegionOf(public any) *Region {
+	field := reflect.ValueOf(public).Elem().Field(0)
+	if field.Type() != reflect.TypeFor[*Region]() {
+		panic("core: a public region must begin with its *Region")
+	}
+	return (*Region)(field.UnsafePointer())
+}
+
+// HoldsPointers reports whether values of T hold pointers.
+func HoldsPointers[T any]() bool {
+	t := reflect.TypeFor[T]()
+	if t.Kind() <= reflect.Complex128 {
+		return false
+	}
+	if _, known := types.Load(t); known {
+		return false
+	}
+	if hasPointers(t) {
+		return true
+	}
+	describe(t)
+	return false
+}
+
+// Mapped reports whether loads and stores on what Direct returns may stand in
+// for transfers to peer's part.
+func (a *Region) Mapped(peer int) bool { return a.part("Direct", peer).direct }
+
+// Confirm blocks until this rank's earlier puts to peer have arrived.
+func (a *Region) Confirm(peer int) {
+	if s := a.part("Flush", peer); !s.direct {
+		s.issue(transport.Command{}, nil, transport.Arrived)
+	}
+}
+
+// Self returns this rank's number in the whole job.
+func (r *Rank) Self() int { return r.e.id }
+
+// Member returns the number in r's team of a rank of the whole job.
+func (r *Rank) Member(worldID int) (peer int, ok bool) { return r.teamID(worldID) }
