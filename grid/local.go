@@ -129,7 +129,7 @@ func storedRows(d *dist.Array) iter.Seq[storedRow] {
 		starts, last := d.Block(), d.Dims-1
 		length := starts.Len(last)
 		starts.Hi[last] = starts.Lo[last] + min(length, 1)
-		for start := range dist.Points(starts) {
+		for start := range starts.All() {
 			if d.Team.Check(); !yield(storedRow{start, length}) {
 				return
 			}

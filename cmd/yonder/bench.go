@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -45,14 +44,7 @@ then the collectives. Its ranks are goroutines, unless a launcher started it.`,
 					return printResults(cmd.OutOrStdout(), results)
 				}
 			}
-			if !yonder.Launched() {
-				return yonder.Run(cmd.Context(), ranks, body)
-			}
-			err := yonder.Join(cmd.Context(), body)
-			if errors.Is(err, yonder.ErrElsewhere) {
-				return exitStatus(1)
-			}
-			return err
+			return runJob(cmd.Context(), ranks, body)
 		},
 	}
 	cmd.Flags().IntVarP(&ranks, "ranks", "n", 2, "how many goroutine ranks")

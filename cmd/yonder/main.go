@@ -45,7 +45,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func commands() []*cobra.Command {
-	return []*cobra.Command{
+	return []*cobra.Command{runCommand(),
 		launchCommand(),
 		benchCommand(),
 	}

@@ -3,6 +3,7 @@ package box
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 )
 
@@ -115,3 +116,18 @@ func FloorDiv(a, b int) int {
 
 // CeilDiv returns a/b rounded up.
 func CeilDiv(a, b int) int { return -FloorDiv(-a, b) }
+
+// All visits the points of b in row-major order.
+func (b Box) All() iter.Seq[Point] {
+	return func(yield func(Point) bool) {
+		for p, more := b.Lo, !b.Empty(); more && yield(p); {
+			d := MaxDims - 1
+			for ; d >= 0 && p[d]+1 == b.Hi[d]; d-- {
+				p[d] = b.Lo[d]
+			}
+			if more = d >= 0; more {
+				p[d]++
+			}
+		}
+	}
+}

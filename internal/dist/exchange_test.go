@@ -36,11 +36,11 @@ func exchangeAround(a *Array, room Room) error {
 		x.Fill(a, rank, a.Reach(rank, room))
 	}
 	for step := range 2 {
-		for p := range Points(a.Block()) {
+		for p := range a.Block().All() {
 			a.Type.Store(a.Memory.Local[a.Window.Offset(p):], label(a, p, step))
 		}
 		x.Run()
-		for p := range Points(a.Reach(a.Team.ID(), room)) {
+		for p := range a.Reach(a.Team.ID(), room).All() {
 			if a.Type.Load(a.Memory.Local[a.Window.Offset(p):]) != label(a, wrapped(&a.Layout, p), step) {
 				return fmt.Errorf("%s %v with %+v: cell %v is wrong in step %d", a.Type, a.Layout, room, p, step)
 			}

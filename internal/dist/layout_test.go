@@ -42,8 +42,8 @@ func TestPlansSupplyEachMissingCellOnce(t *testing.T) {
 		need, held := around(rng, &l), around(rng, &l)
 		supplied := map[box.Point]bool{}
 		for _, transfer := range l.Plan(need, held) {
-			cells := slices.Collect(Points(transfer.Cells))
-			for i, at := range slices.Collect(Points(transfer.At)) {
+			cells := slices.Collect(transfer.Cells.All())
+			for i, at := range slices.Collect(transfer.At.All()) {
 				if supplied[at] || !has(need, at) || has(held, at) || cells[i] != wrapped(&l, at) ||
 					!has(l.Owned(transfer.Owner), cells[i]) || l.Owner(cells[i]) != transfer.Owner {
 					t.Fatalf("%v less %v in %v: %+v is wrong at %v", need, held, l, transfer, at)
@@ -96,7 +96,7 @@ func TestWindowsGiveEachCellItsOwnBytes(t *testing.T) {
 		for _, layOut := range []func(box.Box, int, int, int) (Window, int){NewWindow, tightWindow} {
 			w, end := layOut(cells, l.Dims, size, start)
 			free := start
-			for p := range Points(cells) {
+			for p := range cells.All() {
 				if w.Offset(p) < free || w.Offset(p)%size != 0 {
 					t.Fatalf("%+v misplaces %v", w, p)
 				}

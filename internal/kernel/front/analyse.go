@@ -135,8 +135,11 @@ func analyseLoop(s *Stmt) {
 	inside := map[*Stmt]bool{}
 	loop.Body.walk(func(inner *Stmt) bool {
 		inside[inner] = true
-		loop.Returns = loop.Returns || inner.Kind == Return
-		loop.Breaks = loop.Breaks || inner.Target != nil && !inside[inner.Target] && (inner.Kind == Break || inner.Target != s)
+		inner.eachExpr(func(e *Expr) { loop.Makes = loop.Makes || e.Kind == Make })
+		if inner.Kind == Return || inner.Target != nil && !inside[inner.Target] && inner.Target != s {
+			loop.Escapes = append(loop.Escapes, inner)
+		}
+		loop.Breaks = loop.Breaks || len(loop.Escapes) > 0 || inner.Kind == Break && inner.Target == s
 		return true
 	})
 	loop.Counted = asCounted(loop, assigns)

@@ -96,7 +96,7 @@ func (l *lowerer) declareSignature(f *Func, signature *types.Signature) {
 	}
 	declare := func(v *types.Var) Variable {
 		e := l.declare(v)
-		return Variable{v.Name(), e.Type, e.Slot}
+		return Variable{v.Name(), e.Type, e.Slot, e.Pos}
 	}
 	if signature.Recv() != nil {
 		f.Params = append(f.Params, declare(signature.Recv()))
@@ -141,10 +141,15 @@ func (l *lowerer) temporary(t *Type, pos token.Pos) *Expr {
 }
 
 func (l *lowerer) declare(v types.Object) *Expr {
-	e := l.temporary(l.typeOf(v.Type(), v.Pos()), v.Pos())
-	e.Name = v.Name()
-	l.variables[v] = e
-	l.frame.Variables = append(l.frame.Variables, Variable{e.Name, e.Type, e.Slot})
+	l.variables[v] = l.named(v.Name(), l.typeOf(v.Type(), v.Pos()), v.Pos())
+	return l.variables[v]
+}
+
+// named returns a fresh variable that saved states know by its name and place.
+func (l *lowerer) named(name string, t *Type, pos token.Pos) *Expr {
+	e := l.temporary(t, pos)
+	e.Name = name
+	l.frame.Variables = append(l.frame.Variables, Variable{name, t, e.Slot, pos})
 	return e
 }
 

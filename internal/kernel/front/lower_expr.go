@@ -250,7 +250,7 @@ func (l *lowerer) call(e *ast.CallExpr) *Expr {
 	}
 	results := &Type{Kind: Struct, Name: "the results of " + f.Name}
 	for _, result := range f.Results {
-		results.Fields = append(results.Fields, Variable{result.Name, result.Type, results.Slots})
+		results.Fields = append(results.Fields, Variable{Type: result.Type, Slot: results.Slots})
 		results.Slots += result.Type.Slots
 	}
 	if len(f.Results) == 1 {

@@ -34,7 +34,7 @@ func (l *lowerer) forStmt(s *ast.ForStmt, label string) *Stmt {
 // countTo returns the statements of "for k := 0; k < n; k++ { body(k) }", with
 // n computed once.
 func (l *lowerer) countTo(n *Expr, pos token.Pos, label string, body func(k *Expr) []*Stmt) []*Stmt {
-	limit, k := l.temporary(n.Type, pos), l.temporary(n.Type, pos)
+	limit, k := l.named("range limit", n.Type, pos), l.named("range index", n.Type, pos)
 	s := l.loop(pos, label, func() []*Stmt { return body(k) })
 	s.Loop.Cond = arith(ir.Lt, boolType, pos, k, limit)
 	s.Loop.Post = assign(k, integer(k.Type, 1, pos))
@@ -44,7 +44,7 @@ func (l *lowerer) countTo(n *Expr, pos token.Pos, label string, body func(k *Exp
 
 // held returns a temporary for x, and the statement that fills it.
 func (l *lowerer) held(x *Expr) (*Expr, *Stmt) {
-	temporary := l.temporary(x.Type, x.Pos)
+	temporary := l.named("range operand", x.Type, x.Pos)
 	temporary.Name = x.Name
 	return temporary, assign(temporary, x)
 }

@@ -52,7 +52,7 @@ type Func struct {
 	// the frame of the function around it.
 	Literal   bool
 	Base      int
-	Variables []Variable // the named ones, for messages and snapshots
+	Variables []Variable // all that can outlive a statement, for saved states
 	effects
 }
 
@@ -61,6 +61,7 @@ type Variable struct {
 	Name string
 	Type *Type
 	Slot int
+	Pos  token.Pos
 }
 
 // An ExprKind says what an Expr computes.
@@ -141,7 +142,8 @@ type Loop struct {
 
 	Assigns []*Expr // the scalar or slice variables that it assigns, one slot each
 	Breaks  bool    // a jump leaves it
-	Returns bool    // a return leaves it
+	Escapes []*Stmt // the jumps that leave it for somewhere other than its end
+	Makes   bool    // it calls make
 	Nested  bool    // it has loops inside, or calls a function that has
 
 	Indexes     bool // its counter moves some array index
@@ -182,5 +184,6 @@ type Update struct {
 	Op      ir.Op
 	Var     *Expr
 	Terms   []*Expr
-	Negated []bool // which terms of a sum are subtracted
+	Steps   []token.Pos // in Site.Reductions, all the statements like it
+	Negated []bool      // which terms of a sum are subtracted
 }

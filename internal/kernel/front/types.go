@@ -111,7 +111,7 @@ func (l *lowerer) typeOf(t types.Type, pos token.Pos) *Type {
 		out.Kind = Struct
 		for field := range u.Fields() {
 			ft := l.typeOf(field.Type(), pos)
-			out.Fields = append(out.Fields, Variable{field.Name(), ft, out.Slots})
+			out.Fields = append(out.Fields, Variable{Name: field.Name(), Type: ft, Slot: out.Slots})
 			out.Slots += ft.Slots
 		}
 	default:

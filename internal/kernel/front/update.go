@@ -1,6 +1,7 @@
 package front
 
 import (
+	"go/token"
 	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
@@ -126,8 +127,8 @@ func asComparingUpdate(s *Stmt) *Update {
 	return u
 }
 
-// Like reports whether two updates can feed one accumulator.
-func (u *Update) Like(v *Update) bool {
+// like reports whether two updates can feed one accumulator.
+func (u *Update) like(v *Update) bool {
 	return u.Kind == v.Kind && u.Op == v.Op && (u.Kind != Flag || u.Terms[0].Bits == v.Terms[0].Bits)
 }
 
@@ -148,8 +149,9 @@ func reductionsIn(loop *Stmt) []*Update {
 			return true
 		}
 		if i := slices.IndexFunc(found, func(v *Update) bool { return v.Var.Slot == u.Var.Slot }); i < 0 {
-			found = append(found, u)
-		} else if !found[i].Like(u) {
+			first := *u
+			first.Steps, found = []token.Pos{s.Pos}, append(found, &first)
+		} else if found[i].Steps = append(found[i].Steps, s.Pos); !found[i].like(u) {
 			others.add(u.Var)
 		}
 		for _, term := range u.Terms {

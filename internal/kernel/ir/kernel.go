@@ -4,6 +4,7 @@ package ir
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/elem"
@@ -50,7 +51,8 @@ type Repeat struct {
 
 // An Access says which cells a Load or Store touches.
 type Access struct {
-	Array int // in the list of arrays that comes with the kernel
+	Name  string // of the variable, for messages
+	Array int    // in the list of arrays that comes with the kernel
 	Type  elem.Type
 	Write bool
 	Dims  int
@@ -179,4 +181,26 @@ func AppendInts(key []byte, numbers ...int) []byte {
 		key = binary.AppendVarint(key, int64(n))
 	}
 	return key
+}
+
+// Cost estimates how many instructions one point runs.
+func (k *Kernel) Cost() float64 {
+	const mathCost, guessedTrips = 100, 100
+	total, repeats := 0.0, []float64{1}
+	for _, in := range k.Code {
+		times := repeats[len(repeats)-1]
+		switch total += times; in.Op {
+		case Math:
+			total += mathCost * times
+		case Loop:
+			trips := k.Loops[in.Imm].Count
+			if trips == math.MaxInt {
+				trips = guessedTrips
+			}
+			repeats = append(repeats, times*float64(trips))
+		case End:
+			repeats = repeats[:len(repeats)-1]
+		}
+	}
+	return total
 }

@@ -10,7 +10,7 @@ const (
 
 	Const   // the bits Imm
 	Arg     // the call's argument number Imm, the same in every iteration
-	Counter // the counter number Imm, an Int64
+	Counter // the counter number Imm, an Int32 or Int64
 
 	Add
 	Sub
@@ -51,7 +51,6 @@ const (
 	Store  // B to access Imm, displaced as in Load
 	Set    // variable Imm becomes A
 	Reduce // A joins the call's accumulator Imm
-	Fault  // the call fails with fault Imm if A holds in any iteration
 	Loop   // repeats up to the matching End, as Kernel.Loops[Imm] says
 	While  // leaves the innermost loop unless A holds in some lane
 	End
@@ -61,7 +60,7 @@ var opNames = [...]string{
 	"nop", "const", "arg", "counter",
 	"add", "sub", "mul", "div", "rem", "and", "or", "xor", "andnot", "shl", "shr", "min", "max", "eq", "ne", "lt", "le",
 	"neg", "not", "abs", "sqrt", "floor", "ceil", "trunc", "roundeven", "convert", "bitcast",
-	"select", "math", "offset", "load", "get", "store", "set", "reduce", "fault", "loop", "while", "end",
+	"select", "math", "offset", "load", "get", "store", "set", "reduce", "loop", "while", "end",
 }
 
 func (op Op) String() string { return opNames[op] }

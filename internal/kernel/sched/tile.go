@@ -1,0 +1,197 @@
+package sched
+
+import (
+	"math"
+	"os"
+	"strconv"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/yonder-hpc/yonder/internal/box"
+)
+
+// A phase is steps that run together, tile by tile.
+//
+// The tiles of a column follow each other along the wave, the slowest direction,
+// each finding in cache most of what it needs from the last.
+type phase struct {
+	steps []*step
+	// Tile t along a direction covers places from origin + t×size.
+	origin, size, count position
+	wave                int
+	points              int
+	threads             int
+	fresh               []freshCells
+}
+
+// freshCells are the cells of an array that a tile is the first to touch: they
+// lie between lead's places and the tile's.
+type freshCells struct {
+	*Array
+	cells box.Box
+	lead  position
+}
+
+// cacheBytes is the size of the cache that each core has to itself.
+var cacheBytes = max(cpuid.CPU.Cache.L2, 512<<10)
+
+func knob(name string, value int) int {
+	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
+		return n
+	}
+	return value
+}
+
+// A thread is worth waking for about this many instructions' worth of lanes.
+const workPerThread = 1 << 21
+
+func (q *Queue) newPhase(steps []*step) phase {
+	p := phase{steps: steps, size: position{1, 1, 1}, count: position{1, 1, 1}, threads: 1}
+	if len(steps) == 0 {
+		return p
+	}
+	skews := skewer{grain: 16}
+	if q.options.Tile > 0 {
+		skews.grain = 1
+	}
+	lo, hi := position{math.MaxInt, math.MaxInt, math.MaxInt}, position{math.MinInt, math.MinInt, math.MinInt}
+	footprints := map[*Array]box.Box{}
+	var deepest position
+	work, loops := 0.0, false
+	for _, s := range steps {
+		skews.add(s)
+		deepest = deepest.atLeast(s.skew)
+		for dir := range spaceDims {
+			first, end := s.extent(dir)
+			lo[dir], hi[dir] = min(lo[dir], first), max(hi[dir], end)
+		}
+		for _, t := range s.touches {
+			footprints[t.array] = footprints[t.array].Hull(t.cells)
+		}
+		p.points += s.points.Size()
+		work += float64(s.points.Size()) * s.Cost()
+		loops = loops || len(s.Loops) > 0
+	}
+	if p.threads = len(q.crew.workers); q.options.Tile == 0 {
+		p.threads = int(min(float64(p.threads), max(work/workPerThread, 1)))
+	}
+	p.wave = max(skews.dims-1, 0)
+	var extent position
+	for dir := range spaceDims {
+		p.origin[dir] = lo[dir]
+		if dir == 0 {
+			p.origin[dir] = box.FloorDiv(lo[dir], skews.grain) * skews.grain
+		}
+		extent[dir] = hi[dir] - p.origin[dir]
+	}
+	bytes := 0
+	for a, cells := range footprints {
+		bytes += cells.Size() * a.Type.Size()
+	}
+	switch p.size = extent; {
+	case q.options.Tile > 0:
+		p.size = position{q.options.Tile, q.options.Tile, q.options.Tile}
+	case !loops && bytes > p.threads*cacheBytes*3/4:
+		p.chooseTiles(extent, deepest, bytes)
+	}
+	for dir := range spaceDims {
+		p.count[dir] = box.CeilDiv(extent[dir], p.size[dir])
+	}
+	if p.columns() < p.threads {
+		p.size, p.count = extent, position{1, 1, 1}
+	}
+	for _, s := range steps {
+		s.share = float64(s.points.Size()) / float64(p.points)
+	}
+	p.findFreshCells(footprints)
+	return p
+}
+
+func (p *phase) columns() int { return p.count[0] * p.count[1] * p.count[2] / p.count[p.wave] }
+
+// chooseTiles sizes tiles so that the stretch of a column between its first
+// step and its last fits in cache.
+func (p *phase) chooseTiles(extent, skew position, bytes int) {
+	// A call of generated code should have this many points to pay for itself.
+	pointsPerCall := knob("YK_CALL", 4096)
+	places := 1
+	for dir := range p.wave + 1 {
+		places *= max(extent[dir]-skew[dir], 1)
+	}
+	budget := int(float64(cacheBytes) * float64(knob("YK_CACHE", 75)) / 100 * float64(places) / float64(bytes))
+	if p.wave == 0 {
+		p.size[0] = max(budget/4, pointsPerCall) / 64 * 64
+		return
+	}
+	depth := skew[p.wave] + 3
+	section := max(budget/depth, 1024)
+	// Rows are cut only when too few whole ones would fit.
+	const fewestRows = 12
+	if p.wave == 1 {
+		p.size[0] = evenly(extent[0], min(section/2, box.CeilDiv(extent[0], p.threads)), 64)
+		p.size[1] = max(pointsPerCall/p.size[0], 1)
+		if skew[1] == 0 {
+			p.size[1] = max(p.size[1], budget/2/p.size[0])
+		}
+		return
+	}
+	p.size[0] = evenly(extent[0], max(section/fewestRows, 1024), 64)
+	p.size[1] = evenly(extent[1], min(knob("YK_ROWS", max(section/p.size[0], fewestRows)), box.CeilDiv(extent[1], p.threads)), 1)
+	p.size[2] = max(pointsPerCall/(p.size[0]*p.size[1]), 1)
+}
+
+// evenly returns about the least multiple of grain that cuts extent into no more pieces than most does.
+func evenly(extent, most, grain int) int {
+	return box.CeilDiv(box.CeilDiv(extent, box.CeilDiv(extent, max(most, grain))), grain) * grain
+}
+
+func (p *phase) findFreshCells(footprints map[*Array]box.Box) {
+	if p.count[p.wave] < 2 || p.wave == 0 || len(p.steps) < 2 || knob("YK_PF", 1) == 0 {
+		return
+	}
+	for _, s := range p.steps {
+		for _, t := range s.touches {
+			cells, ok := footprints[t.array]
+			if ok && t.array.dims == p.wave+1 && t.array.axes[0] == t.array.Dims-1 && 4*t.cells.Size() > cells.Size() {
+				delete(footprints, t.array)
+				f := freshCells{Array: t.array, cells: cells}
+				for dir := range spaceDims {
+					f.lead[dir] = t.farthest[dir] - s.skew[dir]
+				}
+				p.fresh = append(p.fresh, f)
+			}
+		}
+	}
+}
+
+// ahead appends the runs of memory that a tile will be the first to touch.
+func (p *phase) ahead(runs [][]byte, tile position) [][]byte {
+	for i := range p.fresh {
+		f := &p.fresh[i]
+		cells := f.cells
+		for dir, d := range f.axes[:f.dims] {
+			start := p.origin[dir] + tile[dir]*p.size[dir] + f.lead[dir]
+			if p.count[dir] > 1 {
+				cells.Lo[d], cells.Hi[d] = max(cells.Lo[d], start), min(cells.Hi[d], start+p.size[dir])
+				if dir == 1 && p.wave == 2 {
+					cells.Lo[d] = max(f.cells.Lo[d], start-knob2)
+				}
+			}
+		}
+		if cells.Empty() {
+			continue
+		}
+		// Whole rows make one run.
+		starts, last := cells, box.Point{}
+		for d := f.Dims - 1; d >= f.Dims-1 || d == f.Dims-2 && p.count[0] == 1; d-- {
+			starts.Hi[d], last[d] = starts.Lo[d]+1, cells.Len(d)-1
+		}
+		length := f.Window.Offset(last) - f.Window.Origin + f.Window.Elem
+		for start := range starts.All() {
+			runs = append(runs, f.Memory.Local[f.Window.Offset(start):][:length])
+		}
+	}
+	return runs
+}
+
+var knob2 = knob("YK_BACK", 8)

@@ -1,0 +1,162 @@
+package vector
+
+import (
+	"slices"
+
+	"github.com/yonder-hpc/yonder/internal/box"
+	"github.com/yonder-hpc/yonder/internal/kernel/engine"
+	"github.com/yonder-hpc/yonder/internal/kernel/ir"
+	"github.com/yonder-hpc/yonder/internal/kernel/isa"
+)
+
+// A layout is all that a kernel's machine code depends on.
+type layout struct {
+	*ir.Kernel
+	engine.Traversal
+	reductions []ir.Reduction
+	streams    []stream
+	sites      []site              // by access
+	counters   [ir.MaxCounters]int // the stream of each that the code reads
+	width      int                 // of a lane, in bytes
+	lanes      int
+	args       int
+}
+
+// A stream is a number that moves with the counters: the address shared by
+// nearby accesses, or a counter itself.
+type stream struct {
+	access int // the first that uses it, or -1
+	steps  [ir.MaxCounters]int
+}
+
+// A site is where an access lies.
+type site struct {
+	stream, disp int
+	memory       int // the first access to the same memory
+	strides      box.Point
+}
+
+// An access shares a stream if it is this close, so that displacements fit in 32 bits.
+const maxDisplacement = 1 << 30
+
+func newLayout(target *isa.Target, k *ir.Kernel, operands []engine.Operand, reductions []ir.Reduction) *layout {
+	l := &layout{Kernel: k, Traversal: engine.Traverse(k, operands), reductions: reductions, width: 4}
+	for i, o := range operands {
+		s := site{memory: slices.IndexFunc(operands, func(p engine.Operand) bool { return p.Memory == o.Memory })}
+		s.stream = slices.IndexFunc(l.streams, func(t stream) bool {
+			first := &operands[t.access]
+			return first.Memory == o.Memory && first.Steps == o.Steps && max(o.Offset-first.Offset, first.Offset-o.Offset) < maxDisplacement && near(&k.Accesses[i], &k.Accesses[t.access])
+		})
+		if s.stream < 0 {
+			s.stream, l.streams = len(l.streams), append(l.streams, stream{i, o.Steps})
+		}
+		s.disp = o.Offset - operands[l.streams[s.stream].access].Offset
+		for d, x := range k.Accesses[i].Index {
+			if x.Dynamic {
+				s.strides[d] = o.Strides[d]
+			}
+		}
+		l.sites = append(l.sites, s)
+	}
+	var counted [ir.MaxCounters]bool
+	for _, in := range k.Code {
+		l.width = max(l.width, in.Type.Size())
+		if in.Op == ir.Arg {
+			l.args = max(l.args, int(in.Imm)+1)
+		}
+		if in.Op == ir.Counter && !counted[in.Imm] {
+			counter := stream{access: -1}
+			counter.steps[in.Imm], counted[in.Imm] = 1, true
+			l.counters[in.Imm], l.streams = len(l.streams), append(l.streams, counter)
+		}
+	}
+	l.lanes = target.Bytes / l.width
+	l.Kernel = l.keepInRegisters()
+	return l
+}
+
+// near reports whether two accesses look like neighbours. Others, such as a
+// fixed row and the row of this time step, would need new code for each step.
+func near(a, b *ir.Access) bool {
+	for d := range a.Dims {
+		if gap := a.Index[d].Const - b.Index[d].Const; max(gap, -gap) > 32 {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *layout) appendKey(key []byte) []byte {
+	key = ir.AppendInts(l.AppendCode(key), l.Lane(), l.Row(), len(l.streams))
+	for _, r := range l.reductions {
+		key = append(key, byte(r.Op), byte(r.Type))
+	}
+	for _, s := range l.streams {
+		key = ir.AppendInts(ir.AppendInts(key, s.steps[l.Lane()], s.steps[l.Row()]), s.steps[ir.MaxAxes:]...)
+	}
+	for _, s := range l.sites {
+		key = ir.AppendInts(ir.AppendInts(key, s.stream, s.disp, s.memory), s.strides[:]...)
+	}
+	return key
+}
+
+// keepInRegisters returns the kernel with each cell that an innermost loop
+// updates in place, as in c[i][j] += a[i][k]*b[k][j], held in a variable.
+func (l *layout) keepInRegisters() *ir.Kernel {
+	if len(l.Loops) == 0 {
+		return l.Kernel
+	}
+	k := *l.Kernel
+	k.Code = []ir.Instr{{}}
+	moved := make([]ir.Value, len(l.Code))
+	add := func(in ir.Instr) ir.Value {
+		k.Code = append(k.Code, in)
+		return ir.Value(len(k.Code) - 1)
+	}
+	partner := ir.Partners(l.Code)
+	var held []ir.Instr // the Stores of the loop being copied that become Sets
+	for v := 1; v < len(l.Code); v++ {
+		in := l.Code[v]
+		in.A, in.B, in.C = moved[in.A], moved[in.B], moved[in.C]
+		if in.Op == ir.Loop {
+			held = l.invariantStores(l.Code[v+1:partner[v]], l.Loops[in.Imm].Counter)
+			for i, store := range held {
+				add(ir.Instr{Op: ir.Set, Type: store.Type, Imm: uint64(k.Vars + i), A: add(ir.Instr{Op: ir.Load, Type: store.Type, Imm: store.Imm})})
+			}
+		}
+		if in.Op == ir.Load || in.Op == ir.Store {
+			if i := slices.IndexFunc(held, func(store ir.Instr) bool { return l.sites[store.Imm] == l.sites[in.Imm] }); i >= 0 {
+				in = ir.Instr{Op: map[ir.Op]ir.Op{ir.Load: ir.Get, ir.Store: ir.Set}[in.Op], Type: in.Type, A: in.B, Imm: uint64(k.Vars + i)}
+			}
+		}
+		moved[v] = add(in)
+		if in.Op == ir.End {
+			for i, store := range held {
+				store.B = add(ir.Instr{Op: ir.Get, Type: store.Type, Imm: uint64(k.Vars + i)})
+				add(store)
+			}
+			k.Vars, held = k.Vars+len(held), nil
+		}
+	}
+	return &k
+}
+
+// invariantStores returns the stores of a loop's body that stay at one cell, and
+// are to memory that the body touches nowhere else.
+func (l *layout) invariantStores(body []ir.Instr, counter int) (stores []ir.Instr) {
+	for _, in := range body {
+		if in.Op == ir.Loop {
+			return nil
+		}
+		if in.Op != ir.Store || l.streams[l.sites[in.Imm].stream].steps[counter] != 0 {
+			continue
+		}
+		here := l.sites[in.Imm]
+		if !slices.ContainsFunc(stores, func(s ir.Instr) bool { return l.sites[s.Imm] == here }) && !slices.ContainsFunc(body, func(other ir.Instr) bool {
+			return (other.Op == ir.Load || other.Op == ir.Store) && l.sites[other.Imm].memory == here.memory && (other.A != 0 || l.sites[other.Imm] != here)
+		}) {
+			stores = append(stores, in)
+		}
+	}
+	return stores
+}

@@ -1,0 +1,223 @@
+package vector
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/yonder-hpc/yonder/internal/box"
+	"github.com/yonder-hpc/yonder/internal/kernel/engine"
+	"github.com/yonder-hpc/yonder/internal/kernel/ir"
+	"github.com/yonder-hpc/yonder/internal/kernel/isa"
+	"github.com/yonder-hpc/yonder/internal/kernel/native"
+)
+
+const (
+	maxCached = 1 << 12
+	// A call runs about this many vector instructions, some tens of microseconds.
+	workPerCall = 1 << 17
+)
+
+// An Engine generates code for one target, and keeps it for kernels that are alike.
+type Engine struct {
+	target *isa.Target
+	mutex  sync.Mutex
+	cache  map[string]*compiled
+	key    []byte
+}
+
+// compiled is a kernel's code for single vectors, and for larger blocks if they pay.
+type compiled struct {
+	single, blocked *function
+	vectorsPerCall  int
+}
+
+// New returns the engine for a target that this machine can run.
+func New(target *isa.Target) *Engine { return &Engine{target: target, cache: map[string]*compiled{}} }
+
+// Name returns the target's name.
+func (e *Engine) Name() string { return e.target.Name }
+
+// Bind implements engine.Engine.
+func (e *Engine) Bind(k *ir.Kernel, operands []engine.Operand, reductions []ir.Reduction) (engine.Program, error) {
+	l := newLayout(e.target, k, operands, reductions)
+	c, err := e.compiled(l)
+	if err != nil {
+		return nil, err
+	}
+	p := &program{compiled: c, layout: l, operands: operands, name: e.Name(), leader: -1}
+	for i, a := range k.Accesses {
+		if operands[i].Steps[l.Lane()] == a.Type.Size() && a.Type.Size() == l.width && (p.leader < 0 || a.Write && !k.Accesses[p.leader].Write) {
+			p.leader = i
+		}
+	}
+	return p, nil
+}
+
+func (e *Engine) compiled(l *layout) (c *compiled, err error) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	b := e.blockFor(l)
+	e.key = ir.AppendInts(l.appendKey(e.key[:0]), b.rows, b.vectors)
+	if c = e.cache[string(e.key)]; c != nil {
+		return c, nil
+	}
+	c = &compiled{vectorsPerCall: int(max(workPerCall/l.Cost(), 1))}
+	if c.single, err = compile(e.target, l, block{1, 1}); err != nil {
+		return nil, err
+	}
+	if b != (block{1, 1}) {
+		if c.blocked, err = compile(e.target, l, b); err != nil {
+			return nil, err
+		}
+	}
+	if len(e.cache) == maxCached {
+		clear(e.cache)
+	}
+	e.cache[string(e.key)] = c
+	return c, nil
+}
+
+func knob(name string, value int) int {
+	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
+		return n
+	}
+	return value
+}
+
+// blockFor returns the block that keeps the arithmetic units busy.
+func (e *Engine) blockFor(l *layout) block {
+	b := block{1, 1}
+	if len(l.Loops) == 0 {
+		if l.Domain.Len(l.Row()) > 8 && len(l.Code) < 100 {
+			b.rows = knob("YK_JAM", 1)
+		}
+		return b
+	}
+	if len(l.Code) > 200 {
+		return b
+	}
+	// A loop's variables each wait for their last value, so run many side by side.
+	copies := max(e.target.Vectors*2/3/max(l.Vars, 1), 1)
+	for b.vectors < 4 && 2*b.vectors*b.vectors <= copies && 2*b.vectors*l.lanes <= l.Domain.Len(l.Lane()) {
+		b.vectors *= 2
+	}
+	if !l.Has(ir.While) {
+		b.rows = min(copies/b.vectors, l.Domain.Len(l.Row()), 4)
+	}
+	return b
+}
+
+// A program is compiled code with the memory that it runs on.
+type program struct {
+	*compiled
+	*layout
+	operands []engine.Operand
+	name     string
+	leader   int // the access that whole vectors are aligned for, or -1
+}
+
+func (p *program) Describe() string {
+	text := fmt.Sprintf("%s, %d lanes", p.name, p.lanes)
+	if p.Domain.Len(p.Lane()) == 1 {
+		text = p.name + ", one cell at a time"
+	}
+	if p.blocked != nil {
+		text += fmt.Sprintf(", in blocks of %d×%d vectors", p.blocked.block.rows, p.blocked.block.vectors)
+	}
+	for i, a := range p.Accesses {
+		if stride := p.operands[i].Steps[p.Lane()] / a.Type.Size(); stride < 0 || stride > 2 || p.sites[i].strides != (box.Point{}) {
+			return text + "; the cells of " + a.Name + " are not adjacent, and move one by one"
+		}
+	}
+	if slices.ContainsFunc(p.single.requests, func(r request) bool { return r.Op.IsArithmetic() }) {
+		text += "; calls Go for each lane's math functions or wide divisions"
+	}
+	return text
+}
+
+// Run implements engine.Program.
+func (p *program) Run(w *engine.Worker, points box.Box) {
+	if p.blocked == nil {
+		p.run(p.single, w, points)
+		return
+	}
+	// Blocks of several vectors go in strips, all of whose rows reuse what a
+	// product's second factor brings into cache.
+	b, row, lane := p.blocked.block, p.Row(), p.Lane()
+	blocks, strip := points, points.Len(lane)
+	blocks.Hi[row] -= points.Len(row) % b.rows
+	if b.vectors > 1 {
+		strip = b.vectors * p.lanes
+		blocks.Hi[lane] -= points.Len(lane) % strip
+	}
+	for part := blocks; !blocks.Empty() && part.Lo[lane] < blocks.Hi[lane]; part.Lo[lane] += strip {
+		part.Hi[lane] = part.Lo[lane] + strip
+		p.run(p.blocked, w, part)
+	}
+	var few [2 * box.MaxDims]box.Box
+	for _, rest := range points.Subtract(few[:0], blocks) {
+		p.run(p.single, w, rest)
+	}
+}
+
+// run cuts some points into calls of f.
+func (p *program) run(f *function, w *engine.Worker, points box.Box) {
+	slots := f.frameFor(w)
+	o, row, lane := p.Order, p.Row(), p.Lane()
+	width := min(points.Len(lane), max(p.vectorsPerCall, f.block.vectors)*p.lanes)
+	rows := max(p.vectorsPerCall*p.lanes/max(width, p.lanes)/f.block.rows, 1) * f.block.rows
+
+	slots[aheadSlot/8], slots[aheadStepSlot/8] = uint64(native.Address(f.constants)), 0
+	if len(w.Ahead) > 0 {
+		passes := max(points.Size()/points.Len(lane)*(points.Len(lane)/p.lanes-1), 1)
+		slots[aheadSlot/8], slots[aheadStepSlot/8] = uint64(native.Address(w.Ahead)), uint64(min(len(w.Ahead)/passes+1, 64))
+	}
+	var at box.Point
+	for at[o[0]] = points.Lo[o[0]]; at[o[0]] < points.Hi[o[0]]; at[o[0]]++ {
+		for at[o[1]] = points.Lo[o[1]]; at[o[1]] < points.Hi[o[1]]; at[o[1]]++ {
+			for at[row] = points.Lo[row]; at[row] < points.Hi[row]; at[row] += rows {
+				for at[lane] = points.Lo[lane]; at[lane] < points.Hi[lane]; at[lane] += width {
+					w.Check()
+					slots[rowsSlot/8] = uint64(min(rows, points.Hi[row]-at[row]) / f.block.rows)
+					p.aim(f, slots, at, min(width, points.Hi[lane]-at[lane]))
+					f.call(w, slots)
+				}
+			}
+		}
+	}
+	if len(p.reductions) > 0 {
+		f.gather(w, slots, false)
+	}
+}
+
+func (p *program) address(access int, at box.Point) int {
+	o := &p.operands[access]
+	return int(native.Address(*o.Memory)) + o.Offset + at[0]*o.Steps[0] + at[1]*o.Steps[1] + at[2]*o.Steps[2] + at[3]*o.Steps[3]
+}
+
+// aim points a call at rows of count points. A long row starts with a partial
+// vector, so that the rest are aligned.
+func (p *program) aim(f *function, slots []uint64, at box.Point, count int) {
+	skipped := 0
+	if p.leader >= 0 && f.block.vectors == 1 && count > 3*p.lanes {
+		skipped = p.address(p.leader, at) / p.width & (p.lanes - 1)
+	}
+	if f.setEdge(slots, headSlot, 0, 0); skipped > 0 {
+		f.setEdge(slots, headSlot, skipped, p.lanes)
+		at[p.Lane()] -= skipped
+		count -= p.lanes - skipped
+	}
+	slots[passesSlot/8] = uint64(count / (p.lanes * f.block.vectors))
+	f.setEdge(slots, tailSlot, 0, count&(p.lanes-1))
+	starts := slots[f.rowSlot(0)/8:]
+	for i := range p.streams {
+		if s := &p.streams[i]; s.access >= 0 {
+			starts[i] = uint64(p.address(s.access, at))
+		} else {
+			starts[i] = uint64(at[0]*s.steps[0] + at[1]*s.steps[1] + at[2]*s.steps[2] + at[3]*s.steps[3])
+		}
+	}
+}

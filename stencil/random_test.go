@@ -1,0 +1,90 @@
+package stencil_test
+
+import (
+	"flag"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/yonder-hpc/yonder/internal/kernel/driver"
+	"github.com/yonder-hpc/yonder/internal/kernel/engines"
+	"github.com/yonder-hpc/yonder/internal/kernel/oracle"
+	"github.com/yonder-hpc/yonder/internal/kernel/randkernel"
+	"github.com/yonder-hpc/yonder/internal/kernel/sched"
+	"github.com/yonder-hpc/yonder/internal/kerneltest"
+)
+
+var (
+	firstSeed   = flag.Uint64("first", 1, "the seed of the first random kernel")
+	kernelCount = flag.Int("kernels", 300, "how many random kernels to compare")
+)
+
+// randomSetups returns one rank of each engine, then the same engines with
+// random rank counts, splits, threads and tiny tiles.
+func randomSetups(seed uint64) (setups []kerneltest.Setup) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	for _, engine := range engines.Names() {
+		setup := kerneltest.Setup{Options: driver.Options{Engine: engine, Threads: 1 + random.IntN(3)}, Ranks: []int{1, 2, 3, 4, 6, 7}[random.IntN(6)]}
+		setup.Tuning = sched.Tuning{Room: random.IntN(9), Tile: 2 + random.IntN(6), NoCopies: random.IntN(2) == 0}
+		if axes := [2]int{random.IntN(12), random.IntN(12)}; random.IntN(2) == 0 {
+			setup.Split = func(shapes [][]int) []int {
+				dims := len(slices.MaxFunc(append(shapes, []int{0}), func(a, b []int) int { return len(a) - len(b) }))
+				split, even := slices.Repeat([]int{1}, dims), 2-setup.Ranks%2
+				split[axes[0]%dims] *= even
+				split[axes[1]%dims] *= setup.Ranks / even
+				return split
+			}
+		}
+		if random.IntN(8) == 0 {
+			setup.Delay = seed
+		}
+		setups = append(setups, kerneltest.Setup{Options: driver.Options{Engine: engine}, Ranks: 1 + len(setups)/2*random.IntN(3)}, setup)
+	}
+	return setups
+}
+
+func TestRandomKernelsMatchGo(t *testing.T) {
+	count := *kernelCount
+	if testing.Short() {
+		count = min(count, 40)
+	}
+	var jobs []oracle.Job
+	for i := range count {
+		jobs = append(jobs, randkernel.Generate(*firstSeed+uint64(i)))
+	}
+	want, err := oracle.Run(t.Context(), jobs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, job := range jobs {
+		seed := *firstSeed + uint64(i)
+		if problem := compare(t, job, want[i], randomSetups(seed)); problem != "" {
+			t.Errorf("seed %d: %s\nRepeat with -first %[1]d -kernels 1.", seed, problem)
+			if count == 1 {
+				t.Logf("%s", job.Source)
+				for _, arg := range job.Args {
+					t.Log(arg.Type, arg.Shape)
+				}
+			}
+		}
+	}
+}
+
+// compare returns the first way in which a job's runs differ from Go's.
+func compare(t *testing.T, job oracle.Job, want oracle.Outcome, setups []kerneltest.Setup) string {
+	program, err := driver.Load("kernel.go", job.Source, job.Function)
+	if err != nil {
+		return err.Error()
+	}
+	for _, setup := range setups {
+		got, err := kerneltest.Run(t, program, job, setup)
+		if err != nil {
+			return setup.String() + ": " + err.Error()
+		}
+		if found := driver.Differences(program.Entry, got.Args, got.Results, want); len(found) > 0 {
+			return setup.String() + ": " + strings.Join(found, "; ")
+		}
+	}
+	return ""
+}
