@@ -25,6 +25,8 @@ var peers embed.FS
 var suites = map[string]func(context.Context, *harness.Env) error{
 	"halo":    haloSuite,
 	"runtime": runtimeSuite,
+	"kernels": kernelsSuite,
+	"stencil": stencilSuite,
 }
 
 func main() {
