@@ -2,7 +2,7 @@
 // dimensions, and shot.go in two, with a source and receivers.
 //
 //	yonder run examples/acoustic/wave.go Pulse cur=96x160x240 section=160x240 steps=170 -o section=wave.png
-//	yonder run examples/acoustic/shot.go Survey cur=240x360 traces=900x360 fadeZ=240 fadeX=360 -o traces=shot.png
+//	yonder run examples/acoustic/shot.go Survey cur=240x360 traces=640x360 fadeZ=240 fadeX=360 -o traces=shot.png
 package acoustic
 
 import "math"

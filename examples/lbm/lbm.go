@@ -1,7 +1,7 @@
 // Package lbm simulates flow past an obstacle by the lattice Boltzmann method,
 // with nine velocities in two dimensions (D2Q9).
 //
-//	yonder run examples/lbm/lbm.go Cylinder f=9x180x540 solid=180x540 inflow=0.1 reynolds=150 steps=15000 -o speed=lbm.png
+//	yonder run examples/lbm/lbm.go Cylinder f=9x160x480 solid=160x480 inflow=0.1 reynolds=120 steps=9000 -o speed=lbm.png
 package lbm
 
 import "math"

@@ -1,0 +1,14 @@
+package cg
+
+import (
+	"testing"
+
+	"github.com/yonder-hpc/yonder/internal/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/nested"
+)
+
+func TestMatchesGo(t *testing.T) {
+	field := func(seed uint64) [][]float64 { return nested.Random[[][]float64](seed, -1, 1, 19, 29) }
+	kerneltest.Check(t, "cg.go", "Solve", field(1), field(2), 1e-3, 100)
+	kerneltest.Check(t, "cg.go", "Capacitor", field(1), field(2), 0.1)
+}
