@@ -44,7 +44,7 @@ func (l *lane) reduceAll(c *call, data []byte, elem int, fold Fold) {
 	id, q := l.r.id, l.r.cube()
 	paired := id < 2*q.pairs
 	if paired && id%2 == 0 {
-		l.send(c, id+1, data)
+		l.merge(c, id+1, data, nobody, 0, 0, elem, fold) // in the pieces that the other folds
 		l.recv(c, id+1, data)
 		return
 	}
