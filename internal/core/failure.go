@@ -59,6 +59,14 @@ func (e *endpoint) check() {
 	}
 }
 
+// checkAborted is check, after asking the transport whether the job has failed.
+func (e *endpoint) checkAborted() {
+	if report, ok := e.transport.Aborted(); ok {
+		e.job.fail(errors.New(report))
+	}
+	e.check()
+}
+
 // protect runs f and turns however it goes wrong into the job's failure.
 func (e *endpoint) protect(f func() error) {
 	err := errors.New("the goroutine exited without returning, as runtime.Goexit and t.Fatal make it")

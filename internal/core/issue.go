@@ -58,7 +58,7 @@ func (e *endpoint) reach(op *transport.Op, event transport.Event) {
 // finish waits for an event. The operation is in flight, so the rank does not
 // count as blocked.
 func (e *endpoint) finish(op *transport.Op, event transport.Event) uint64 {
-	e.waiter.Until(func() bool { return op.Reached(event) }, e.check)
+	e.waiter.Until(func() bool { return op.Reached(event) }, e.checkAborted)
 	if event != op.Until {
 		return 0 // an observer has yet to hear the rest
 	}
@@ -71,32 +71,26 @@ func (e *endpoint) finish(op *transport.Op, event transport.Event) uint64 {
 	return result
 }
 
-// stageBytes is a multiple of every atomic word's size.
-const stageBytes = 1 << 20
-
 // stage moves a caller's slice through a buffer. Were the transport to see the
 // slice, it would escape to the heap in every program, on the direct path too.
+// A slice too long for any stack needs no buffer.
 func (s *segment) stage(kind transport.Kind, offset int, data []byte, atomic transport.Atomic) {
-	buffer := stagePool.Get().(*[]byte)
-	if n := min(len(data), stageBytes); cap(*buffer) < n {
-		*buffer = make([]byte, n)
-	}
-	for more := true; more; {
-		piece := (*buffer)[:min(len(data), stageBytes)]
-		more = len(piece) < len(data)
-		c := transport.Command{Kind: kind, Remote: view.View{Space: view.Segment, Handle: uint64(s.key), Offset: offset, Elem: len(piece)}}
-		if !more || kind == transport.Accumulate {
-			c.Atomic = atomic
-		}
-		if kind != transport.Get {
-			copy(piece, data)
-		}
-		local := view.Of(piece)
+	c := transport.Command{Kind: kind, Remote: view.View{Space: view.Segment, Handle: uint64(s.key), Offset: offset, Elem: len(data)}, Atomic: atomic}
+	if local, ok := view.OffStack(data); ok {
 		s.issue(c, &local, completion(kind))
-		if kind == transport.Get {
-			copy(data, piece)
-		}
-		data, offset = data[len(piece):], offset+len(piece)
+		return
+	}
+	buffer := stagePool.Get().(*[]byte)
+	if cap(*buffer) < len(data) {
+		*buffer = make([]byte, len(data))
+	}
+	local := view.Of((*buffer)[:len(data)])
+	if kind != transport.Get {
+		copy(local.Bytes, data)
+	}
+	s.issue(c, &local, completion(kind))
+	if kind == transport.Get {
+		copy(data, local.Bytes)
 	}
 	stagePool.Put(buffer)
 }

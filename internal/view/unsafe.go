@@ -1,6 +1,9 @@
 package view
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 // AsBytes returns the memory of s. T must hold no pointers.
 func AsBytes[T any](s []T) []byte {
@@ -101,3 +104,18 @@ func moveRowEnds[C chunk](dst, src unsafe.Pointer, row int, a axis) {
 
 // Cast returns the To with the bits of v. Both are of one size and hold no pointers.
 func Cast[To, From any](v From) To { return *(*To)(unsafe.Pointer(&v)) }
+
+// mostOnStack is the size of the largest variable that the compiler keeps on a stack.
+const mostOnStack = 128 << 10
+
+// OffStack returns the view of b if b is too long to be on a stack, and so
+// cannot move. Unlike with Of, keeping the view does not make b escape.
+func OffStack(b []byte) (v View, ok bool) {
+	if len(b) <= mostOnStack {
+		return View{}, false
+	}
+	address := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	v = Of(unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), len(b)))
+	runtime.KeepAlive(b)
+	return v, true
+}
