@@ -39,16 +39,14 @@ func (r *Rank) checkMemory(op string, bytes int) {
 func (r *Rank) alloc(c call, elem, length int) *Region {
 	op := c.kind.String()
 	r.checkLength(op, elem, length)
-	type request struct{ host, length int }
-	mine := request{r.e.transport.Host(), length}
-	requests := gatherAll(r, c, mine)
+	lengths := gatherAll(r, c, length)
 	a := &Region{r: r, elem: elem, parts: make([]segment, r.size)}
 	r.regions++
 	a.serial = r.regions
 	leader := r.id
-	for peer, q := range requests {
-		if q.host == mine.host {
-			a.hostBytes = min(a.hostBytes+q.length*elem, mostBytes)
+	for peer, n := range lengths {
+		if r.host(peer) == r.host(r.id) {
+			a.hostBytes = min(a.hostBytes+n*elem, mostBytes)
 			leader = min(leader, peer)
 		}
 	}
@@ -59,7 +57,7 @@ func (r *Rank) alloc(c call, elem, length int) *Region {
 	r.e.heldBytes.Add(int64(a.hostBytes))
 
 	for peer, key := range gatherAll(r, c, r.allocOn(op, r.e.id, length*elem)) {
-		a.parts[peer] = r.attach(op, r.WorldID(peer), key, requests[peer].length)
+		a.parts[peer] = r.attach(op, r.WorldID(peer), key, lengths[peer])
 	}
 	a.local = a.parts[r.id].mem
 	return a

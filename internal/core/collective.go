@@ -14,10 +14,12 @@ func (r *Rank) rooted(kind callKind, t *Type, count, root int) call {
 // numbered from the root, and node v leads those from v to v+span, exclusive.
 type tree struct{ root, size, node, span int }
 
-func (r *Rank) tree(root int) tree {
-	t := tree{root: root, size: r.size, node: (r.id - root + r.size) % r.size}
+func (r *Rank) tree(root int) tree { return newTree(r.id, root, r.size) }
+
+func newTree(id, root, size int) tree {
+	t := tree{root: root, size: size, node: (id - root + size) % size}
 	if t.span = t.node & -t.node; t.node == 0 {
-		t.span = 1 << bits.Len(uint(r.size-1))
+		t.span = 1 << bits.Len(uint(size-1))
 	}
 	return t
 }
@@ -30,18 +32,31 @@ func (t tree) led(distance, span int) int { return min(span, t.size-t.node-dista
 
 // Broadcast copies root's data to every rank's.
 func (r *Rank) Broadcast(typ *Type, count int, data []byte, root int) {
-	l, c, t := &r.lanes[0], r.rooted(broadcastCall, typ, count, root), r.tree(root)
+	l, c := &r.lanes[0], r.rooted(broadcastCall, typ, count, root)
 	l.agree(&c, nil, 1, nil)
-	const block = bulkSlots / 2 * bulkPayload // levels of the tree work on successive blocks at once
-	for ; len(data) > 0; data = data[min(block, len(data)):] {
-		piece := data[:min(block, len(data))]
-		if t.node != 0 {
-			l.recv(&c, t.parent(), piece)
+	for at := 0; at < len(data); at += relayBytes {
+		piece := data[at:min(at+relayBytes, len(data))]
+		if r.hosts != nil {
+			l.broadcastByHost(&c, piece, root)
+		} else {
+			l.relay(&c, piece, r.tree(root), itself)
 		}
-		for distance := t.span / 2; distance > 0; distance /= 2 {
-			if t.led(distance, distance) > 0 {
-				l.send(&c, t.rank(t.node+distance), piece)
-			}
+	}
+}
+
+// relayBytes is the most to relay at a time, so that the levels of a tree work on successive pieces at once.
+const relayBytes = bulkSlots / 2 * bulkPayload
+
+func itself(rank int) int { return rank }
+
+// relay passes a piece down a tree, whose members rankOf turns into the team's ranks.
+func (l *lane) relay(c *call, piece []byte, t tree, rankOf func(int) int) {
+	if t.node != 0 {
+		l.recv(c, rankOf(t.parent()), piece)
+	}
+	for distance := t.span / 2; distance > 0; distance /= 2 {
+		if t.led(distance, distance) > 0 {
+			l.send(c, rankOf(t.rank(t.node+distance)), piece)
 		}
 	}
 }
@@ -108,16 +123,27 @@ func (r *Rank) AllGather(t *Type, count int, dst, src []byte) {
 	r.lanes[0].allGather(&call{kind: allGatherCall, length: count, typeID: t.ID}, dst)
 }
 
-// allGather fills in the other ranks' blocks. In each step a rank doubles the
-// run of blocks that it has, which starts at its own and may wrap around.
+// allGather fills in the other ranks' blocks.
 func (l *lane) allGather(c *call, all []byte) {
 	l.agree(c, nil, 1, nil)
-	id, n := l.r.id, l.r.size
-	block := len(all) / n
+	if l.r.hosts != nil {
+		l.allGatherByHost(c, all)
+	} else {
+		l.doubleUp(c, all, l.r.id, l.r.size, itself)
+	}
+}
+
+// doubleUp is Bruck's all-gather among n members, of which member i is rank
+// first(i) and has the blocks from there to first(i+1). In each step a member
+// doubles the run that it has, which starts at its own and may wrap around.
+func (l *lane) doubleUp(c *call, all []byte, id, n int, first func(int) int) {
+	block := len(all) / l.r.size
+	run := func(low, high int) []byte { return all[first(low)*block : first(min(max(high, 0), n))*block] }
 	for have := 1; have < n; have *= 2 {
-		to, from, count := (id-have+n)%n, (id+have)%n, min(have, n-have)
-		l.exchange(c, to, all[id*block:min(id+count, n)*block], from, all[from*block:min(from+count, n)*block])
-		src, dst := all[:max(id+count-n, 0)*block], all[:max(from+count-n, 0)*block]
+		next, count := (id+have)%n, min(have, n-have)
+		to, from := first((id-have+n)%n), first(next)
+		l.exchange(c, to, run(id, id+count), from, run(next, next+count))
+		src, dst := run(0, id+count-n), run(0, next+count-n)
 		if len(src) == 0 {
 			to = nobody
 		}

@@ -87,6 +87,7 @@ type lane struct {
 }
 
 func (r *Rank) openLanes(directory *Region, base int) {
+	r.hosts = r.findHosts()
 	table := r.size * entryBytes
 	for i := range r.lanes {
 		r.lanes[i] = lane{

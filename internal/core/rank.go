@@ -47,7 +47,7 @@ type endpoint struct {
 type status struct {
 	quiet     atomic.Uint64 // epoch<<32 | the rounds for which the rank has been blocked
 	returned  atomic.Uint64
-	departed  atomic.Uint64 // on rank 0, how many ranks have returned
+	departed  atomic.Uint64 // how many children have returned, with all their descendants
 	dismissed atomic.Uint64
 	report    [2016]byte // what the rank waits for, padded with zeros
 }
@@ -69,7 +69,7 @@ func newEndpoint(j *job, t transport.Transport) *endpoint {
 	e.live.Store(1)
 	for peer := range t.Size() {
 		if !e.direct(peer) {
-			e.indirect, e.waiter.Progress = true, t.Progress
+			e.indirect, e.waiter.Progress, e.waiter.Rest = true, t.Progress, t.Rest
 		}
 	}
 	e.world = &Rank{e, &team{id: e.id, size: t.Size()}}
@@ -117,6 +117,7 @@ func (e *endpoint) openHomes() {
 }
 
 // leave keeps a rank that has returned in the job until all the others have.
+// The news goes up a binary tree, and the dismissal down.
 func (e *endpoint) leave() error {
 	e.runDeferred()
 	e.job.failIfCanceled()
@@ -125,12 +126,15 @@ func (e *endpoint) leave() error {
 		func() bool { return e.live.Load() == 1 })
 	e.drain(true)
 	e.status.returned.Store(1)
-	e.homes.parts[0].post(transport.Add, departedAt, 1)
-	r.Wait(Anyone, func() string { return "has returned" }, func() bool {
-		return e.status.dismissed.Load() != 0 || e.status.departed.Load() == uint64(r.size)
-	})
-	for child := 2*e.id + 1; child <= 2*e.id+2 && child < r.size; child++ {
-		e.homes.parts[child].post(transport.Swap, dismissedAt, 1)
+	children := e.homes.parts[min(2*e.id+1, r.size):min(2*e.id+3, r.size)]
+	returned := func() string { return "has returned" }
+	r.Wait(Anyone, returned, func() bool { return e.status.departed.Load() == uint64(len(children)) })
+	if e.id != 0 {
+		e.homes.parts[(e.id-1)/2].post(transport.Add, departedAt, 1)
+		r.Wait(Anyone, returned, func() bool { return e.status.dismissed.Load() != 0 })
+	}
+	for i := range children {
+		children[i].post(transport.Swap, dismissedAt, 1)
 	}
 	e.drain(true)
 	return nil

@@ -38,9 +38,13 @@ func (q cube) partner(distance int) int {
 	return min(2*id+1, id+q.pairs)
 }
 
-// reduceAll leaves the fold of all ranks' data on each. Both of its algorithms
-// build the same tree, so the bits do not depend on the length.
+// reduceAll leaves the fold of all ranks' data on each. All its algorithms
+// build the same tree, so the bits depend on neither the length nor the hosts.
 func (l *lane) reduceAll(c *call, data []byte, elem int, fold Fold) {
+	if l.r.hosts != nil && len(data) <= longestShort {
+		l.reduceByHost(c, data, elem, fold)
+		return
+	}
 	id, q := l.r.id, l.r.cube()
 	paired := id < 2*q.pairs
 	if paired && id%2 == 0 {

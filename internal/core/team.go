@@ -13,6 +13,7 @@ type team struct {
 	regions  int         // how many have been allocated
 
 	lanes     [2]lane // for blocking collectives, and for background ones
+	hosts     *hosts  // nil unless there are several, and ranks share them
 	latest    *Request
 	directory *Region // the parent's region that holds the lanes' entries
 }

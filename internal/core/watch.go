@@ -2,13 +2,14 @@ package core
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/yonder-hpc/yonder/internal/transport"
+	"github.com/yonder-hpc/yonder/internal/view"
 )
 
 // A watcher ticks quickly while a wait is settling or a deadlock is suspected.
@@ -31,10 +32,7 @@ func (e *endpoint) watch(quit <-chan struct{}) error {
 			return nil
 		case <-ticker.C:
 		}
-		if report, ok := e.transport.Aborted(); ok {
-			e.job.fail(errors.New(report))
-			return nil
-		}
+		e.checkAborted()
 		counted := e.publishQuiet()
 		e.markOrphans()
 		began, wake := e.nextRound(counted)
@@ -136,16 +134,16 @@ type deadlockDetector struct {
 
 func (d *deadlockDetector) look(e *endpoint) (deadlocked bool) {
 	var wave []uint64
-	for peer := range e.homes.parts {
-		quiet := e.homes.parts[peer].fetch(transport.Load, quietAt, 0)
+	for peer, answer := range e.survey(transport.Command{Atomic: transport.Atomic{Verb: transport.Load, Offset: quietAt}}) {
+		quiet := answer.word
 		if uint32(quiet) == 0 || d.waves > 0 && quiet>>32 != d.baseline[peer]>>32 {
 			d.waves = 0
 			return false
 		}
 		wave = append(wave, quiet)
 	}
-	for peer := range e.homes.parts {
-		e.homes.parts[peer].fetch(transport.Add, dismissedAt, 0) // wakes its sleepers, to check again
+	for range e.survey(transport.Command{Atomic: transport.Atomic{Verb: transport.Add, Offset: dismissedAt}}) {
+		continue // adding nothing wakes each rank's sleepers, to check again
 	}
 	if d.waves++; d.waves <= 2 {
 		d.baseline = wave
@@ -154,15 +152,46 @@ func (d *deadlockDetector) look(e *endpoint) (deadlocked bool) {
 	return slices.EqualFunc(wave, d.baseline, func(now, then uint64) bool { return now >= then+2 })
 }
 
+// An answer is what a command found: its atomic's old word, and the data that it got.
+type answer struct {
+	word uint64
+	data []byte
+}
+
+// survey applies a command to each rank's home segment, and yields the answers
+// in order. It asks ever more ranks at a time, so that stopping early costs
+// little and a large job does not wait for each in turn.
+func (e *endpoint) survey(c transport.Command) iter.Seq2[int, answer] {
+	const mostAsked = 1024
+	return func(yield func(int, answer) bool) {
+		for first, size := 0, e.world.size; first < size; {
+			ops := make([]*transport.Op, min(first+1, mostAsked, size-first))
+			answers := make([]answer, len(ops))
+			for i := range ops {
+				answers[i].data = make([]byte, c.Remote.Size())
+				ops[i] = e.start(first+i, &c, new(view.Of(answers[i].data)), transport.Arrived)
+			}
+			for i, op := range ops {
+				answers[i].word = e.finish(op, transport.Arrived)
+			}
+			for _, a := range answers {
+				if !yield(first, a) {
+					return
+				}
+				first++
+			}
+		}
+	}
+}
+
 // In a job of more than mostListed ranks, neighbours that wait alike share a line.
 const mostListed = 16
 
 func (e *endpoint) deadlockReport() error {
 	doing := make([]string, len(e.homes.parts))
-	report := make([]byte, len(e.status.report))
-	for peer := range doing {
-		e.homes.parts[peer].get(report, reportAt)
-		doing[peer] = string(bytes.TrimRight(report, "\x00"))
+	report := view.View{Space: view.Segment, Offset: reportAt, Elem: len(e.status.report)}
+	for peer, answer := range e.survey(transport.Command{Kind: transport.Get, Remote: report}) {
+		doing[peer] = string(bytes.TrimRight(answer.data, "\x00"))
 	}
 	var lines strings.Builder
 	for first := 0; first < len(doing); {

@@ -19,8 +19,8 @@ type Transport interface {
 	Rank() int
 	Size() int
 
-	// Host returns a number shared by the ranks that draw on the same RAM.
-	Host() int
+	// Host returns a number shared by the ranks that draw on the same RAM as peer.
+	Host(peer int) int
 	// Crowded reports whether this host has more rank processes than cores.
 	Crowded() bool
 	// Direct reports whether loads, stores and CPU atomics on peer's mapped
@@ -48,11 +48,14 @@ type Transport interface {
 	Issue(op *Op)
 	// Progress lends the transport a goroutine that is waiting anyway.
 	Progress()
+	// Rest says that a goroutine which has been calling Progress is going to sleep.
+	Rest()
 
 	// Abort tells the job's other processes why it failed, unless another
 	// report came first. It returns whether this one did.
 	Abort(report string) (first bool)
-	// Aborted returns the first report, if there is one.
+	// Aborted returns the first report, if there is one, or else a failure that
+	// the transport met by itself, for the caller to pass to Abort.
 	Aborted() (report string, ok bool)
 	// Close ends this rank's part, once every rank has returned or the job has failed.
 	Close() error

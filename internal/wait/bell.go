@@ -20,6 +20,9 @@ func NewBell() *Bell {
 // Shared reports whether other processes can ring the bell.
 func (b *Bell) Shared() bool { return b.cond == nil }
 
+// Armed reports whether some goroutine may be asleep.
+func (b *Bell) Armed() bool { return b.word.Load()&1 != 0 }
+
 // Ring wakes the sleepers. With none, it is one load.
 func (b *Bell) Ring() {
 	if b.word.Load()&1 != 0 {

@@ -50,6 +50,7 @@ type Waiter struct {
 	Bell     *Bell
 	Crowded  bool   // the host has more rank processes than cores
 	Progress func() // if not nil, is called between polls
+	Rest     func() // if not nil, is called before each sleep
 }
 
 func (w *Waiter) maySpin() bool {
@@ -136,6 +137,9 @@ func (w *Waiter) Until(ready func() bool, drowsy func()) {
 			return
 		}
 		drowsy()
+		if w.Rest != nil {
+			w.Rest()
+		}
 		count(-1)
 		w.Bell.sleep(ticket)
 		count(1)

@@ -32,6 +32,7 @@ type packet struct {
 
 type network struct {
 	memory []transport.Transport
+	hosts  []int
 
 	mu      sync.Mutex
 	random  *rand.Rand
@@ -51,8 +52,13 @@ type end struct {
 
 // New returns the ends of a job of n ranks in this process. The seed decides
 // the network's choices; goroutine scheduling still varies between runs.
-func New(n int, seed uint64) []transport.Transport {
+func New(n int, seed uint64) []transport.Transport { return OnHosts(make([]int, n), seed) }
+
+// OnHosts is New for ranks that claim to be on the given hosts.
+func OnHosts(hosts []int, seed uint64) []transport.Transport {
+	n := len(hosts)
 	net := &network{
+		hosts:  hosts,
 		memory: shm.Goroutines(n),
 		random: rand.New(rand.NewPCG(seed, uint64(n))),
 		lanes:  map[[2]int]*lane{},
@@ -68,7 +74,8 @@ func New(n int, seed uint64) []transport.Transport {
 	return ends
 }
 
-func (e *end) Direct(int) bool { return false }
+func (e *end) Direct(int) bool   { return false }
+func (e *end) Host(peer int) int { return e.net.hosts[peer] }
 
 func (e *end) Map(owner int, key transport.Key) ([]byte, error) {
 	if owner != e.Rank() {

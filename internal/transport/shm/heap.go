@@ -64,11 +64,12 @@ func (h *heap) segment(key transport.Key) ([]byte, error) {
 
 func (g *goroutineRank) Rank() int                 { return g.rank }
 func (g *goroutineRank) Size() int                 { return len(g.heaps) }
-func (g *goroutineRank) Host() int                 { return 0 }
+func (g *goroutineRank) Host(int) int              { return 0 }
 func (g *goroutineRank) Crowded() bool             { return false }
 func (g *goroutineRank) Direct(int) bool           { return true }
 func (g *goroutineRank) Bell(owner int) *wait.Bell { return g.heaps[owner].bell }
 func (g *goroutineRank) Progress()                 {}
+func (g *goroutineRank) Rest()                     {}
 func (g *goroutineRank) Abort(string) bool         { return true }
 func (g *goroutineRank) Aborted() (string, bool)   { return "", false }
 func (g *goroutineRank) Close() error              { return nil }

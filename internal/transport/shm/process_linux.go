@@ -50,11 +50,12 @@ func (a *Arena) Join(rank int) (transport.Transport, error) {
 
 func (p *processRank) Rank() int                 { return p.rank }
 func (p *processRank) Size() int                 { return len(p.slots) }
-func (p *processRank) Host() int                 { return 0 }
+func (p *processRank) Host(int) int              { return 0 }
 func (p *processRank) Crowded() bool             { return len(p.slots) > runtime.NumCPU() }
 func (p *processRank) Direct(int) bool           { return true }
 func (p *processRank) Bell(owner int) *wait.Bell { return p.bells[owner] }
 func (p *processRank) Progress()                 {}
+func (p *processRank) Rest()                     {}
 func (p *processRank) Issue(op *transport.Op)    { applyAtOnce(p, op) }
 
 func (p *processRank) Alloc(_, bytes int) (transport.Key, error) { return p.alloc(bytes) }
