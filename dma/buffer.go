@@ -94,6 +94,18 @@ func File[T any](f io.ReaderAt, offset int64, length int) Buffer[T] {
 	return Buffer[T]{buffer{space: view.File, file: f, offset: int(offset), size: length * view.SizeOf[T]()}}
 }
 
+// Sink is [File] for something that can only be written.
+func Sink[T any](w io.WriterAt, offset int64, length int) Buffer[T] {
+	if w == nil {
+		return refused[T]("Sink: the writer is nil")
+	}
+	return File[T](writeOnly{w}, offset, length)
+}
+
+type writeOnly struct{ io.WriterAt }
+
+func (writeOnly) ReadAt([]byte, int64) (int, error) { return 0, errors.New("a Sink cannot be read") }
+
 // Len returns the number of elements.
 func (b Buffer[T]) Len() int { return b.size / max(view.SizeOf[T](), 1) }
 
