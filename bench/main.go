@@ -23,6 +23,7 @@ import (
 var peers embed.FS
 
 var suites = map[string]func(context.Context, *harness.Env) error{
+	"dma":     dmaSuite,
 	"halo":    haloSuite,
 	"runtime": runtimeSuite,
 	"kernels": kernelsSuite,

@@ -22,7 +22,7 @@ import (
 
 func main() {
 	size := flag.Int("n", 601, "the side of the random matrices")
-	tile := flag.Int("tile", 2048, "the longest side of a tile")
+	tile := flag.Int("tile", matmul.DefaultTile, "the longest side of a tile")
 	out := flag.String("o", "", "a .npy file for the product")
 	flag.Parse()
 	yonder.Main(func(r *yonder.Rank) error { return run(r, flag.Args(), *out, *size, *tile) })

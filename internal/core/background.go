@@ -2,6 +2,7 @@ package core
 
 import (
 	"reflect"
+	"runtime"
 	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/transport"
@@ -11,13 +12,25 @@ import (
 // Starter returns a function that runs f on a new goroutine of this rank, as Go
 // does, each time that it is called. Those calls do not allocate.
 func (r *Rank) Starter(f func()) (start func()) {
-	body := func() error { f(); return nil }
 	run := func() {
 		defer r.e.children.Done()
 		wait.Enter()
 		defer wait.Leave()
 		defer r.Release()
-		r.e.protect(body)
+		// Protect allocates, so it is called only once something has gone wrong.
+		returned := false
+		defer func() {
+			if p := recover(); !returned {
+				r.e.protect(func() error {
+					if p == nil {
+						runtime.Goexit()
+					}
+					panic(p)
+				})
+			}
+		}()
+		f()
+		returned = true
 	}
 	return func() {
 		r.Hold()

@@ -4,12 +4,26 @@
 package matmul
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
+	"runtime"
+	"sync"
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
+	"github.com/yonder-hpc/yonder/stencil"
 )
+
+//go:embed product.go
+var productSource []byte
+
+var compiled = sync.OnceValues(func() (*stencil.Kernel, error) {
+	return stencil.Compile("product.go", productSource, "Product")
+})
+
+// DefaultTile is a limit on the side of a tile that suits most machines.
+const DefaultTile = 2048
 
 // A Matrix is row-major, in a slice, a region on any rank, or a file.
 type Matrix struct {
@@ -24,7 +38,7 @@ type Plan struct {
 	side    int          // of the torus
 	x, y    int
 	queue   *dma.Queue
-	product func(C, A, B [][]float32) error
+	product *stencil.Kernel
 
 	a, b [2]tile
 	c    tile
@@ -82,13 +96,11 @@ func NewPlan(r *yonder.Rank, m, k, n, limit int, options dma.Options) (*Plan, er
 			dma.Must(dma.NewCopy(dma.Remote(as[1-i], left), dma.Slice(p.a[i].cells))),
 			dma.Must(dma.NewCopy(dma.Remote(bs[1-i], up), dma.Slice(p.b[i].cells))))
 	}
-	var err error
-	p.product, err = newProduct(p.side * p.side)
+	product, err := compiled()
+	if err == nil {
+		p.product, err = product.With(stencil.Options{Threads: max(runtime.GOMAXPROCS(0)/p.Ranks(), 1)})
+	}
 	return p, err
-}
-
-func newProduct(int) (func(C, A, B [][]float32) error, error) {
-	return func(C, A, B [][]float32) error { Product(C, A, B); return nil }, nil
 }
 
 // Ranks returns how many ranks take part.
@@ -133,7 +145,8 @@ func (p *Plan) block(c, a, b Matrix, i, j int) error {
 		} else if step+1 < steps {
 			load(step + 1)
 		}
-		if err := errors.Join(p.product(p.c.rows, p.a[step%2].rows, p.b[step%2].rows), q.Wait(0)); err != nil {
+		_, err := p.product.CallLocal(p.c.rows, p.a[step%2].rows, p.b[step%2].rows)
+		if err := errors.Join(err, q.Wait(0)); err != nil {
 			return err
 		}
 		p.team.Barrier() // the next tiles have come, and these may be overwritten
