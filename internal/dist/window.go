@@ -14,6 +14,9 @@ type Window struct {
 	Elem    int       // bytes in a cell
 	Origin  int       // the byte offset that cell (0, 0, ...) would have
 	Strides box.Point // in bytes
+	// Padded says that the memory starts on a cache line, and that the two lines on
+	// either side of any cell are part of it, so vector code may read them.
+	Padded bool
 }
 
 // NewWindow lays out cells from byte offset start, a multiple of a cache line,
@@ -23,7 +26,8 @@ type Window struct {
 // of one type line up. Strides are then odd numbers of lines, which keeps the
 // rows of a tile out of each other's cache sets.
 func NewWindow(cells box.Box, dims, elem, start int) (w Window, end int) {
-	w = Window{Cells: cells, Dims: dims, Elem: elem, Origin: start}
+	const margin = 2 * cacheLine
+	w = Window{Cells: cells, Dims: dims, Elem: elem, Origin: start + margin, Padded: true}
 	if cells.Empty() {
 		return w, start
 	}
@@ -41,7 +45,7 @@ func NewWindow(cells box.Box, dims, elem, start int) (w Window, end int) {
 			size = (box.CeilDiv(size, cacheLine) | 1) * cacheLine
 		}
 	}
-	return w, start + box.CeilDiv(size, cacheLine)*cacheLine
+	return w, start + box.CeilDiv(size, cacheLine)*cacheLine + 2*margin
 }
 
 // tightWindow is NewWindow with no gaps, but for a line after any row or plane

@@ -22,6 +22,7 @@ type Operand struct {
 	Offset  int                 // in bytes, when every counter is 0
 	Steps   [ir.MaxCounters]int // in bytes, for each counter
 	Strides box.Point           // in bytes, for each axis of the array
+	Padded  bool                // as in dist.Window
 }
 
 // A Program is a kernel ready to run. It is safe for concurrent use.
@@ -29,6 +30,8 @@ type Program interface {
 	// Run runs the kernel at some points of its domain. The caller has checked
 	// that all they touch lies within the operands' memory.
 	Run(w *Worker, points box.Box)
+	// Thickness is how many planes, or rows if there are none, it is best given at once.
+	Thickness() int
 	// Describe says how the program runs, for people.
 	Describe() string
 }
@@ -37,11 +40,21 @@ type Program interface {
 type Worker struct {
 	Args         []uint64
 	Accumulators []ir.Accumulator
-	// Ahead is memory that will be wanted soon, which a program may prefetch.
-	Ahead []byte
+	Ahead        Prefetch
 	// Check is called now and then during a long run, and may panic to end it.
 	Check   func()
 	Scratch []uint64
+}
+
+// A Prefetch is memory that will be wanted soon, which programs may ask for
+// bit by bit as they run.
+type Prefetch struct {
+	Runs     [][]byte
+	PerPoint float64 // bytes, to spread it over the points to come
+	// Bounds has the start and end addresses of the runs that are left, once an
+	// engine has taken them from Runs.
+	Bounds []uint64
+	Next   int
 }
 
 // A Traversal is the order in which an engine visits a box.
@@ -56,6 +69,9 @@ func (t Traversal) Lane() int { return t.Order[ir.MaxAxes-1] }
 
 // Row returns the axis just outside the lanes.
 func (t Traversal) Row() int { return t.Order[ir.MaxAxes-2] }
+
+// Plane returns the axis just outside the rows.
+func (t Traversal) Plane() int { return t.Order[ir.MaxAxes-3] }
 
 // Traverse orders a kernel's axes to follow memory. Lanes that are far apart
 // cost a load each, which pays only where there is much to compute.

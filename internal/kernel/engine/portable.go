@@ -58,6 +58,8 @@ func (Portable) Bind(k *ir.Kernel, operands []Operand, _ []ir.Reduction) (Progra
 
 func (p *portableProgram) Describe() string { return fmt.Sprintf("portable, strips of %d", stripLanes) }
 
+func (*portableProgram) Thickness() int { return 1 }
+
 func (p *portableProgram) Run(w *Worker, points box.Box) {
 	w.Scratch = slices.Grow(w.Scratch[:0], p.count*stripLanes)[:p.count*stripLanes]
 	var c ir.Counts

@@ -70,6 +70,7 @@ type Assembler interface {
 	Mark(Label) (offset int)
 	Jump(Label)
 	JumpIfZero(r GPR, to Label)
+	JumpIfBelow(r GPR, m Mem, to Label)
 	JumpUnlessBit(m Mem, bit int, to Label)
 	// CountDown subtracts 1 from r, and jumps unless that leaves 0.
 	CountDown(r GPR, to Label)
@@ -97,6 +98,8 @@ type Assembler interface {
 	Store(m Mem, t elem.Type, src Reg, stride int, masked bool)
 	// Op is an operation that the target Has. Its registers may coincide.
 	Op(op ir.Op, t, from elem.Type, dst, a, b, c Reg)
+	// Shift gives the lanes of low from first on, and then those of high. AVX2 lacks it.
+	Shift(dst Reg, t elem.Type, low, high Reg, first int)
 	// WidenHigh converts the upper half of a full vector of float32 to float64.
 	WidenHigh(dst, src Reg)
 	JumpIfNoLane(mask Reg, to Label)

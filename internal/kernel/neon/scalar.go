@@ -19,18 +19,20 @@ const (
 
 // Instructions on general registers, with their fields zero.
 const (
-	addImm  = 0x91000000
-	subImm  = 0xD1000000
-	addReg  = 0x8B000000
-	movz    = 0xD2800000
-	movn    = 0x92800000
-	movk    = 0xF2800000
-	branch  = 0x14000000
-	cbz     = 0xB4000000
-	cbnz    = 0xB5000000
-	tbnz    = 0x37000000
-	ret     = 0xD65F03C0
-	skipOne = 2 << 5 // as the distance of a conditional branch
+	addImm     = 0x91000000
+	subImm     = 0xD1000000
+	addReg     = 0x8B000000
+	movz       = 0xD2800000
+	movn       = 0x92800000
+	movk       = 0xF2800000
+	branch     = 0x14000000
+	cbz        = 0xB4000000
+	cbnz       = 0xB5000000
+	tbnz       = 0x37000000
+	cmp        = 0xEB00001F
+	ifNotBelow = 0x54000002
+	ret        = 0xD65F03C0
+	skipOne    = 2 << 5 // as the distance of a conditional branch
 
 	// Transfers take the log of their size in the top two bits.
 	stur          = 0x38000000
@@ -67,6 +69,12 @@ func (a *assembler) jumpUnless(condition uint32, to isa.Label) {
 }
 
 func (a *assembler) JumpIfZero(r isa.GPR, to isa.Label) { a.jumpUnless(cbnz|uint32(r), to) }
+
+func (a *assembler) JumpIfBelow(r isa.GPR, m isa.Mem, to isa.Label) {
+	a.LoadInt(spareGPR, elem.Int64, m)
+	a.emit(cmp | fields(uint8(0), r, uint8(spareGPR)))
+	a.jumpUnless(ifNotBelow, to)
+}
 
 func (a *assembler) JumpUnlessBit(m isa.Mem, bit int, to isa.Label) {
 	a.LoadInt(spareGPR, elem.Uint32, m)

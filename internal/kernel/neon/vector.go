@@ -39,6 +39,7 @@ const (
 	sshll, ushll       = 0x0F00A400, 0x2F00A400
 	fcmeqZero, not     = 0x4EE0D800, 0x6E205800
 	umaxv, fmovToGPR   = 0x6EB0A800, 0x1E260000
+	ext                = 0x6E000000
 	ld1r               = 0x4D40C000
 )
 
@@ -176,6 +177,10 @@ func (a *assembler) convert(t, from elem.Type, dst, x isa.Reg) {
 	} else if from.Size() > t.Size() {
 		a.narrow(4, dst, x)
 	}
+}
+
+func (a *assembler) Shift(dst isa.Reg, t elem.Type, low, high isa.Reg, first int) {
+	a.emit(ext | uint32(first*t.Size())<<11 | fields(dst, low, high))
 }
 
 func (a *assembler) WidenHigh(dst, src isa.Reg) { a.unary(fcvtl2, dst, src) }

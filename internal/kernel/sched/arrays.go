@@ -2,6 +2,7 @@ package sched
 
 import (
 	"go/token"
+	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/core"
@@ -19,8 +20,9 @@ type Array struct {
 	traffic int       // cells that they have written
 	pending bool      // some may not have run
 	held    *holdings // nil if no ghost is up to date
-	axes    position  // that run along each direction of space, or -1
-	dims    int       // how many do
+	known   []*holdings
+	axes    position // that run along each direction of space, or -1
+	dims    int      // how many do
 }
 
 // holdings are the ghosts that are up to date on each rank. They never change,
@@ -38,6 +40,18 @@ func (a *Array) ghostsOn(rank int) box.Set {
 		return box.Set{a.Whole()}
 	}
 	return a.held.ghosts[rank]
+}
+
+// intern returns holdings like h that the array has had before, or else h.
+func (a *Array) intern(h *holdings) *holdings {
+	const remembered = 32
+	for _, known := range a.known {
+		if known.everywhere == h.everywhere && slices.EqualFunc(known.ghosts, h.ghosts, slices.Equal) {
+			return known
+		}
+	}
+	a.known = slices.Insert(a.known[:min(len(a.known), remembered)], 0, h)
+	return h
 }
 
 var wholeEverywhere = &holdings{everywhere: true}

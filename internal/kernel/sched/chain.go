@@ -19,13 +19,14 @@ const (
 // chainIsReady reports whether waiting for more kernels would not lengthen the first chain.
 func (q *Queue) chainIsReady() bool {
 	queued := q.entries[q.next:]
+	n, expected := len(queued), false
 	for _, p := range queued[0].plans {
-		if p.stopper != nil && len(queued) > len(p.kernels) && p.matches(queued) {
+		if p.stopper != nil && n > len(p.kernels) && p.matches(queued) {
 			return true
 		}
+		expected = expected || n <= len(p.kernels) && p.kernels[n-1] == queued[n-1].Kernel
 	}
-	n := len(queued)
-	return n >= maxQueued || n >= 16 && n&(n-1) == 0 && worthChaining(queued) < n
+	return n >= maxQueued || !expected && n >= 16 && n&(n-1) == 0 && worthChaining(queued) < n
 }
 
 // runChain runs as many kernels from the front of the queue as one exchange can serve.
@@ -79,7 +80,7 @@ func worthChaining(queued []entry) int {
 			steps++
 		}
 		alone := len(e.Loops) > 0 && e.Domain.Size() > 64
-		if i > 0 && (alone || steps >= maxSteps || deepest.along(skews.dims-1) > maxSkew) || !buffersAllow(queued[:i], e.Kernel, &buffered) {
+		if i > 0 && (alone || steps >= knob("YK_STEPS", maxSteps) || deepest.along(skews.dims-1) > knob("YK_SKEW", maxSkew)) || !buffersAllow(queued[:i], e.Kernel, &buffered) {
 			return i
 		}
 		if alone {
@@ -125,7 +126,7 @@ func (q *Queue) partsOf(chain []entry) []*part {
 			width, ok := allowed[a]
 			for d := range a.Dims {
 				if !ok {
-					width[d] = max(a.DeepRoom(d), q.options.Room)
+					width[d] = max(knob("YK_ROOM", a.DeepRoom(d)), q.options.Room)
 				}
 				width[d] = max(width[d], e.room[i].Width[d])
 			}

@@ -30,7 +30,6 @@ type worker struct {
 	id                int
 	help              func()
 	gathered, ignored []ir.Accumulator
-	runs              [][]byte
 	slabs             []box.Box
 	_                 [64]byte
 	done              atomic.Int64 // tiles or steps of this phase
@@ -185,33 +184,24 @@ func (w *worker) runTile(tile position) {
 	p := w.crew.phase
 	next := tile
 	next[p.wave]++
-	w.runs = p.ahead(w.runs[:0], next)
-	runs, bytes := w.runs, 0
-	for _, run := range runs {
+	w.Ahead.Runs = p.ahead(w.Ahead.Runs[:0], next)
+	bytes := 0
+	for _, run := range w.Ahead.Runs {
 		bytes += len(run)
 	}
+	w.Ahead.PerPoint = float64(bytes) / p.pointsPerTile
 	for _, s := range p.steps {
-		points := s.points
+		points, some := s.points, true
 		for dir, t := range tile {
-			if p.count[dir] > 1 {
-				points = s.within(points, dir, p.origin[dir]+t*p.size[dir], p.origin[dir]+(t+1)*p.size[dir])
+			if p.count[dir] > 1 && some {
+				some = s.narrow(&points, dir, p.origin[dir]+t*p.size[dir], p.origin[dir]+(t+1)*p.size[dir])
 			}
 		}
-		if points.Empty() {
-			continue
+		if some {
+			w.runStep(s, points)
 		}
-		// Each step prefetches its share, so that memory is never idle.
-		if w.Ahead = nil; len(runs) > 0 {
-			share := int(float64(bytes)*s.share) + 64
-			if len(runs[0]) < share+share/4 {
-				w.Ahead, runs = runs[0], runs[1:]
-			} else {
-				w.Ahead, runs[0] = runs[0][:share], runs[0][share:]
-			}
-		}
-		w.runStep(s, points)
 	}
-	w.Ahead = nil
+	w.Ahead.PerPoint = 0
 }
 
 func (w *worker) runStep(s *step, points box.Box) {

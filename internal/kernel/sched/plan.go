@@ -119,7 +119,7 @@ func (q *Queue) planGhosts(p *plan, parts []*part, i int, inFlight *traffic) *ho
 	case parts[0].uses[i].written:
 		return nil
 	case fetched:
-		return after
+		return a.intern(after)
 	}
 	return a.held
 }
@@ -233,7 +233,7 @@ func (q *Queue) bind(im *image, buffers []dist.Window) engine.Program {
 }
 
 func operandOf(a *ir.Access, shift box.Point, memory *dist.Memory, w *dist.Window) engine.Operand {
-	o := engine.Operand{Memory: &memory.Local, Offset: w.Offset(shift), Strides: w.Strides}
+	o := engine.Operand{Memory: &memory.Local, Offset: w.Offset(shift), Strides: w.Strides, Padded: w.Padded}
 	for d := range a.Dims {
 		o.Offset += a.Index[d].Const * w.Strides[d]
 		for c, coef := range a.Index[d].Coef {

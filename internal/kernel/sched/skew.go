@@ -36,7 +36,6 @@ type step struct {
 	image
 	program engine.Program
 	home    box.Box // the points that count in reductions
-	share   float64 // of its phase's points
 	dims    int
 	// Along each direction, a point lies at base plus coef times its counter on
 	// axis. A tile holds the points that lie skew before its own place.
@@ -113,16 +112,16 @@ func (s *step) extent(dir int) (lo, hi int) {
 	return lo + s.skew[dir], hi + s.skew[dir] + 1
 }
 
-// within returns those of some points that belong to places lo to hi along a direction.
-func (s *step) within(points box.Box, dir, lo, hi int) box.Box {
-	base := s.base[dir] + s.skew[dir]
-	if axis := s.axis[dir]; axis >= 0 {
-		first, end := ir.Solve(base, s.coef[dir], lo, hi)
-		points.Lo[axis], points.Hi[axis] = max(points.Lo[axis], first), min(points.Hi[axis], end)
-	} else if base < lo || base >= hi {
-		return box.Box{}
+// narrow keeps those points that belong to places lo to hi along a direction,
+// and reports whether any are left.
+func (s *step) narrow(points *box.Box, dir, lo, hi int) bool {
+	base, axis := s.base[dir]+s.skew[dir], s.axis[dir]
+	if axis < 0 {
+		return lo <= base && base < hi
 	}
-	return points
+	first, end := ir.Solve(base, s.coef[dir], lo, hi)
+	points.Lo[axis], points.Hi[axis] = max(points.Lo[axis], first), min(points.Hi[axis], end)
+	return points.Lo[axis] < points.Hi[axis]
 }
 
 // A skewer holds each step back far enough that no point is in an earlier tile,

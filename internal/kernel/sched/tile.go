@@ -20,7 +20,10 @@ type phase struct {
 	origin, size, count position
 	wave                int
 	points              int
+	pointsPerTile       float64
+	thickness           int // that the programs like
 	threads             int
+	back                int
 	fresh               []freshCells
 }
 
@@ -70,6 +73,7 @@ func (q *Queue) newPhase(steps []*step) phase {
 		}
 		p.points += s.points.Size()
 		work += float64(s.points.Size()) * s.Cost()
+		p.thickness = max(p.thickness, s.program.Thickness())
 		loops = loops || len(s.Loops) > 0
 	}
 	if p.threads = len(q.crew.workers); q.options.Tile == 0 {
@@ -100,9 +104,11 @@ func (q *Queue) newPhase(steps []*step) phase {
 	if p.columns() < p.threads {
 		p.size, p.count = extent, position{1, 1, 1}
 	}
-	for _, s := range steps {
-		s.share = float64(s.points.Size()) / float64(p.points)
+	p.pointsPerTile = float64(p.points)
+	for dir := range spaceDims {
+		p.pointsPerTile *= min(float64(p.size[dir])/float64(max(extent[dir]-deepest[dir], 1)), 1)
 	}
+	p.back = knob("YK_BACK", deepest[1])
 	p.findFreshCells(footprints)
 	return p
 }
@@ -123,21 +129,22 @@ func (p *phase) chooseTiles(extent, skew position, bytes int) {
 		p.size[0] = max(budget/4, pointsPerCall) / 64 * 64
 		return
 	}
-	depth := skew[p.wave] + 3
+	depth := skew[p.wave] + 2 + p.thickness
 	section := max(budget/depth, 1024)
 	// Rows are cut only when too few whole ones would fit.
 	const fewestRows = 12
 	if p.wave == 1 {
 		p.size[0] = evenly(extent[0], min(section/2, box.CeilDiv(extent[0], p.threads)), 64)
-		p.size[1] = max(pointsPerCall/p.size[0], 1)
+		p.size[1] = box.CeilDiv(pointsPerCall, p.size[0]*p.thickness) * p.thickness
 		if skew[1] == 0 {
-			p.size[1] = max(p.size[1], budget/2/p.size[0])
+			p.size[1] = max(p.size[1], budget/8/p.size[0]/p.thickness*p.thickness)
 		}
 		return
 	}
-	p.size[0] = evenly(extent[0], max(section/fewestRows, 1024), 64)
-	p.size[1] = evenly(extent[1], min(knob("YK_ROWS", max(section/p.size[0], fewestRows)), box.CeilDiv(extent[1], p.threads)), 1)
-	p.size[2] = max(pointsPerCall/(p.size[0]*p.size[1]), 1)
+	p.size[0] = evenly(extent[0], knob("YK_X", max(section/fewestRows, 1024)), 64)
+	row := min(p.size[0], extent[0]-skew[0])
+	p.size[1] = evenly(extent[1], min(knob("YK_ROWS", max(section/max(row, 1), fewestRows)), box.CeilDiv(extent[1], p.threads)), 1)
+	p.size[2] = box.CeilDiv(pointsPerCall, p.size[0]*p.size[1]*p.thickness) * p.thickness
 }
 
 // evenly returns about the least multiple of grain that cuts extent into no more pieces than most does.
@@ -146,7 +153,7 @@ func evenly(extent, most, grain int) int {
 }
 
 func (p *phase) findFreshCells(footprints map[*Array]box.Box) {
-	if p.count[p.wave] < 2 || p.wave == 0 || len(p.steps) < 2 || knob("YK_PF", 1) == 0 {
+	if p.count[p.wave] < 2 || p.wave == 0 || knob("YK_PF", 1) == 0 {
 		return
 	}
 	for _, s := range p.steps {
@@ -174,7 +181,7 @@ func (p *phase) ahead(runs [][]byte, tile position) [][]byte {
 			if p.count[dir] > 1 {
 				cells.Lo[d], cells.Hi[d] = max(cells.Lo[d], start), min(cells.Hi[d], start+p.size[dir])
 				if dir == 1 && p.wave == 2 {
-					cells.Lo[d] = max(f.cells.Lo[d], start-knob2)
+					cells.Lo[d] = max(f.cells.Lo[d], start-p.back)
 				}
 			}
 		}
@@ -193,5 +200,3 @@ func (p *phase) ahead(runs [][]byte, tile position) [][]byte {
 	}
 	return runs
 }
-
-var knob2 = knob("YK_BACK", 8)

@@ -192,12 +192,7 @@ func (e *emitter) whole(inside, edge []instr) {
 	asm.LoadInt(isa.Count, elem.Int64, frame(passesSlot))
 	asm.JumpIfZero(isa.Count, past)
 	asm.Mark(along)
-	for range e.block.rows * e.block.vectors {
-		if len(e.Loops) == 0 {
-			asm.Prefetch(isa.Mem{Base: isa.Ahead})
-			asm.AddMem(isa.Ahead, frame(aheadStepSlot))
-		}
-	}
+	e.prefetch()
 	e.pass(inside, nowhere)
 	e.advance(e.Lane(), e.lanes*e.block.vectors)
 	asm.CountDown(isa.Count, along)
@@ -219,7 +214,27 @@ func (e *emitter) edgePass(code []instr, record int) {
 	e.asm.LoadInt(isa.Temp, elem.Int64, frame(record+isa.EdgeBits))
 	e.asm.JumpIfZero(isa.Temp, skip)
 	e.asm.UseEdge(frame(record))
+	e.prefetch()
 	e.pass(code, record)
 	e.advance(e.Lane(), e.lanes)
 	e.asm.Mark(skip)
+}
+
+// prefetch asks for the next lines of a worker's Prefetch, and goes on to its
+// next run at the end of each.
+func (e *emitter) prefetch() {
+	if e.prefetches == 0 {
+		return
+	}
+	asm, within := e.asm, e.asm.NewLabel()
+	for range e.prefetches {
+		asm.Prefetch(isa.Mem{Base: isa.Ahead})
+		asm.AddMem(isa.Ahead, frame(aheadStepSlot))
+	}
+	asm.JumpIfBelow(isa.Ahead, frame(aheadEndSlot), within)
+	e.addToSlot(aheadRunSlot, 16)
+	asm.LoadInt(isa.Ahead, elem.Int64, isa.Mem{Base: isa.Temp})
+	asm.LoadInt(isa.Temp, elem.Int64, isa.Mem{Base: isa.Temp, Disp: 8})
+	asm.StoreInt(frame(aheadEndSlot), 8, isa.Temp)
+	asm.Mark(within)
 }

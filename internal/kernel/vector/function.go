@@ -1,7 +1,9 @@
 package vector
 
 import (
+	"fmt"
 	"math/bits"
+	"os"
 
 	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
@@ -18,7 +20,9 @@ const (
 	rowsSlot      // blocks of rows left
 	passesSlot    // whole blocks of vectors in a row
 	aheadSlot     // the address to prefetch
-	aheadStepSlot // bytes that it moves for each vector
+	aheadStepSlot // bytes that it moves each time
+	aheadEndSlot  // of its run
+	aheadRunSlot  // the address of that run's bounds
 	countSlot
 	patienceSlot // loop iterations until the next pause
 	firstTrips
@@ -45,13 +49,14 @@ func saveSlot(i int) int        { return firstSaveSlot + i*vectorSlot }
 // A function is the machine code for a kernel in blocks of one size.
 type function struct {
 	*layout
-	block     block
-	bytes     int // in a vector
-	vars      []variable
-	requests  []request
-	frameSize int
-	code      *native.Code
-	constants []byte
+	block      block
+	bytes      int // in a vector
+	vars       []variable
+	requests   []request
+	frameSize  int
+	prefetches int // in each pass
+	code       *native.Code
+	constants  []byte
 }
 
 // A request is what the code wants of Go: an arithmetic operation on the lane
@@ -87,10 +92,16 @@ func compile(target *isa.Target, l *layout, b block) (*function, error) {
 		edge = w.lower(true)
 	}
 	f := &function{layout: l, block: b, bytes: target.Bytes, vars: w.vars}
-	f.spillSlot(0)
+	if f.spillSlot(0); len(l.Loops) == 0 {
+		f.prefetches = min(len(inside)/knob("YK_PFD", 24)+1, 16)
+	}
 	code, constants := generate(target, f, inside, edge)
 	f.constants = view.Align(make([]byte, len(constants)+vectorSlot), vectorSlot)
 	copy(f.constants, constants)
+	if os.Getenv("YK_DUMP") != "" {
+		dumps++
+		os.WriteFile(fmt.Sprintf("/tmp/code%d.bin", dumps), code, 0o666)
+	}
 	var err error
 	f.code, err = native.Load(code)
 	return f, err
@@ -194,3 +205,5 @@ func (f *function) gather(w *engine.Worker, slots []uint64, onlyExact bool) {
 		}
 	}
 }
+
+var dumps int

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
@@ -20,6 +21,8 @@ type layout struct {
 	width      int                 // of a lane, in bytes
 	lanes      int
 	args       int
+	leader     int  // the access that whole vectors are aligned for, or -1
+	shifts     bool // some site has a phase
 }
 
 // A stream is a number that moves with the counters: the address shared by
@@ -34,6 +37,10 @@ type site struct {
 	stream, disp int
 	memory       int // the first access to the same memory
 	strides      box.Point
+	padded       bool
+	// phase, if not 0, is how many lanes past a cache line it starts. Such a load
+	// is cheaper as a shift of the two lines, which its neighbours load too.
+	phase int
 }
 
 // An access shares a stream if it is this close, so that displacements fit in 32 bits.
@@ -42,7 +49,7 @@ const maxDisplacement = 1 << 30
 func newLayout(target *isa.Target, k *ir.Kernel, operands []engine.Operand, reductions []ir.Reduction) *layout {
 	l := &layout{Kernel: k, Traversal: engine.Traverse(k, operands), reductions: reductions, width: 4}
 	for i, o := range operands {
-		s := site{memory: slices.IndexFunc(operands, func(p engine.Operand) bool { return p.Memory == o.Memory })}
+		s := site{padded: o.Padded, memory: slices.IndexFunc(operands, func(p engine.Operand) bool { return p.Memory == o.Memory })}
 		s.stream = slices.IndexFunc(l.streams, func(t stream) bool {
 			first := &operands[t.access]
 			return first.Memory == o.Memory && first.Steps == o.Steps && max(o.Offset-first.Offset, first.Offset-o.Offset) < maxDisplacement && near(&k.Accesses[i], &k.Accesses[t.access])
@@ -71,8 +78,38 @@ func newLayout(target *isa.Target, k *ir.Kernel, operands []engine.Operand, redu
 		}
 	}
 	l.lanes = target.Bytes / l.width
+	l.leader = -1
+	for i, a := range k.Accesses {
+		if operands[i].Steps[l.Lane()] == a.Type.Size() && a.Type.Size() == l.width && (l.leader < 0 || a.Write && !k.Accesses[l.leader].Write) {
+			l.leader = i
+		}
+	}
+	if target.Bytes == cacheLine && len(k.Loops) == 0 && l.leader >= 0 && knob("YK_SHIFT", 1) == 1 {
+		l.findPhases(operands)
+	}
 	l.Kernel = l.keepInRegisters()
 	return l
+}
+
+const cacheLine = 64
+
+func (l *layout) findPhases(operands []engine.Operand) {
+	lined := func(access int) bool {
+		steps := operands[access].Steps
+		steps[l.Lane()] -= l.width
+		return operands[access].Padded && steps[l.Lane()] == 0 && l.Accesses[access].Type.Size() == l.width && l.sites[access].strides == box.Point{} &&
+			!slices.ContainsFunc(steps[:], func(step int) bool { return step%cacheLine != 0 })
+	}
+	for i := range l.sites {
+		s := &l.sites[i]
+		hasNeighbour := slices.ContainsFunc(l.sites, func(t site) bool {
+			return t.stream == s.stream && t.disp != s.disp && max(t.disp-s.disp, s.disp-t.disp) < cacheLine
+		})
+		if !l.Accesses[i].Write && hasNeighbour && lined(i) && lined(l.leader) {
+			s.phase = (operands[i].Offset - operands[l.leader].Offset) & (cacheLine - 1) / l.width
+			l.shifts = l.shifts || s.phase != 0
+		}
+	}
 }
 
 // near reports whether two accesses look like neighbours. Others, such as a
@@ -87,15 +124,16 @@ func near(a, b *ir.Access) bool {
 }
 
 func (l *layout) appendKey(key []byte) []byte {
-	key = ir.AppendInts(l.AppendCode(key), l.Lane(), l.Row(), len(l.streams))
+	key = ir.AppendInts(l.AppendCode(key), l.Lane(), l.Row(), l.Plane(), len(l.streams))
 	for _, r := range l.reductions {
 		key = append(key, byte(r.Op), byte(r.Type))
 	}
 	for _, s := range l.streams {
-		key = ir.AppendInts(ir.AppendInts(key, s.steps[l.Lane()], s.steps[l.Row()]), s.steps[ir.MaxAxes:]...)
+		key = ir.AppendInts(ir.AppendInts(key, s.steps[l.Lane()], s.steps[l.Row()], s.steps[l.Plane()]), s.steps[ir.MaxAxes:]...)
 	}
 	for _, s := range l.sites {
-		key = ir.AppendInts(ir.AppendInts(key, s.stream, s.disp, s.memory), s.strides[:]...)
+		key = ir.AppendInts(ir.AppendInts(key, s.stream, s.disp, s.memory, s.phase), s.strides[:]...)
+		key = strconv.AppendBool(key, s.padded)
 	}
 	return key
 }

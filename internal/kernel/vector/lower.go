@@ -12,6 +12,7 @@ const (
 	laneNumbers ir.Op = ir.End + 1 + iota // 0, 1, 2, ...
 	lanesInUse                            // the edge's mask
 	widenHigh                             // as isa.Assembler.WidenHigh
+	shift                                 // as isa.Assembler.Shift, from lane imm
 	askGo                                 // does op number imm>>32 with Imm imm
 	// commitSum makes its later operands the exact sum's variables from imm on,
 	// if its first is all zeros. Otherwise Go adds the old ones and its second.
@@ -29,14 +30,19 @@ type instr struct {
 	args         [5]value
 	imm          uint64
 	stream, disp int
-	epoch        int // keeps a load from being shared across a store
+	masked       bool // a transfer keeps to the edge's lanes
+	epoch        int  // keeps a load from being shared across a store
 }
 
 func (in *instr) hasResult() bool { return !in.op.IsEffect() || in.op > ir.End && in.op != commitSum }
 
-// A block is how many rows and vectors one pass of the code covers. Their
+// A block is how many planes, rows and vectors one pass of the code covers. Their
 // operations are independent, which hides latency, and they share loads.
-type block struct{ rows, vectors int }
+type block struct{ planes, rows, vectors int }
+
+var single = block{1, 1, 1}
+
+func (b block) size() int { return b.planes * b.rows * b.vectors }
 
 // A variable is a vector that the code assigns. Those of reductions last for the whole call.
 type variable struct {
@@ -61,7 +67,7 @@ type lowerer struct {
 }
 
 func newLowerer(target *isa.Target, l *layout, b block) *lowerer {
-	return &lowerer{layout: l, target: target, block: b, vars: make([]variable, l.Vars*b.rows*b.vectors), firsts: map[int]int{}}
+	return &lowerer{layout: l, target: target, block: b, vars: make([]variable, l.Vars*b.size()), firsts: map[int]int{}}
 }
 
 func (w *lowerer) add(in instr) value {
@@ -81,7 +87,7 @@ func (w *lowerer) share(in instr) value {
 // lower returns the code for one pass.
 func (w *lowerer) lower(edge bool) []instr {
 	w.edge, w.code, w.shared, w.copies = edge, make([]instr, 1), map[instr]value{}, nil
-	for range w.block.rows * w.block.vectors {
+	for range w.block.size() {
 		w.copies = append(w.copies, make([]value, len(w.Code)))
 	}
 	for start := 1; start < len(w.Code); start++ {
@@ -122,7 +128,6 @@ func (w *lowerer) lowerControl(in ir.Instr) {
 func (w *lowerer) lowerOne(n int, in ir.Instr) value {
 	values := w.copies[n]
 	a, b, c, t := values[in.A], values[in.B], values[in.C], in.Type
-	row, lane := n/w.block.vectors, n%w.block.vectors*w.lanes
 	switch in.Op {
 	case ir.Const:
 		return w.fromNumber(t, w.constant(w.numberType(t), in.Imm))
@@ -134,7 +139,7 @@ func (w *lowerer) lowerOne(n int, in ir.Instr) value {
 		if int(in.Imm) == w.Lane() {
 			v = w.op(ir.Add, t, v, w.share(instr{op: laneNumbers, typ: t}))
 		}
-		if further := row*w.streams[s].steps[w.Row()] + lane*w.streams[s].steps[w.Lane()]; further != 0 {
+		if further := w.distance(n, s); further != 0 {
 			v = w.op(ir.Add, t, v, w.constant(t, uint64(further)))
 		}
 		return v
@@ -145,7 +150,7 @@ func (w *lowerer) lowerOne(n int, in ir.Instr) value {
 		}
 		return v
 	case ir.Load, ir.Store:
-		return w.transfer(in, row, lane, a, b)
+		return w.transfer(in, n, a, b)
 	case ir.Get, ir.Set:
 		id := int(in.Imm)*len(w.copies) + n
 		w.vars[id] = variable{typ: w.numberType(t), reduction: -1}
@@ -172,6 +177,12 @@ func (w *lowerer) lowerOne(n int, in ir.Instr) value {
 	return w.op(in.Op, t, a, b)
 }
 
+// distance returns how far along a stream the n-th copy in the block lies.
+func (w *lowerer) distance(n, stream int) int {
+	b, steps := w.block, &w.streams[stream].steps
+	return n/(b.rows*b.vectors)*steps[w.Plane()] + n/b.vectors%b.rows*steps[w.Row()] + n%b.vectors*w.lanes*steps[w.Lane()]
+}
+
 func (w *lowerer) get(id int) value {
 	return w.add(instr{op: ir.Get, typ: w.vars[id].typ, imm: uint64(id)})
 }
@@ -180,10 +191,11 @@ func (w *lowerer) set(id int, v value) {
 	w.add(instr{op: ir.Set, typ: w.vars[id].typ, args: [5]value{v}, imm: uint64(id)})
 }
 
-func (w *lowerer) transfer(in ir.Instr, row, lane int, offsets, stored value) value {
+func (w *lowerer) transfer(in ir.Instr, n int, offsets, stored value) value {
 	s, t := w.sites[in.Imm], in.Type
-	steps := &w.streams[s.stream].steps
-	out := instr{op: in.Op, typ: inRegister(t), from: t, args: [5]value{offsets}, stream: s.stream, disp: s.disp + row*steps[w.Row()] + lane*steps[w.Lane()]}
+	stride := w.streams[s.stream].steps[w.Lane()] / t.Size()
+	out := instr{op: in.Op, typ: inRegister(t), from: t, args: [5]value{offsets}, stream: s.stream, disp: s.disp + w.distance(n, s.stream)}
+	out.masked = w.edge && (in.Op == ir.Store || !s.padded || offsets != 0 || stride < 0 || stride > 2)
 	if t == elem.Bool {
 		out.typ, out.from = elem.Int32, elem.Uint8
 	}
@@ -198,6 +210,12 @@ func (w *lowerer) transfer(in ir.Instr, row, lane int, offsets, stored value) va
 	out.epoch = w.epochs[s.memory]
 	if t == elem.Bool {
 		return w.compare(ir.Ne, elem.Int32, w.share(out), w.constant(elem.Int32, 0))
+	}
+	if s.phase != 0 {
+		out.disp -= s.phase * w.width
+		low := w.share(out)
+		out.disp += cacheLine
+		return w.share(instr{op: shift, typ: t, args: [5]value{low, w.share(out)}, imm: uint64(s.phase)})
 	}
 	return w.share(out)
 }

@@ -49,6 +49,8 @@ func (a *allocator) emit(in *instr, regs [5]isa.Reg) {
 		asm.Fill(a.result(), in.typ, a.pool.Vector(in.typ, a.target.Bytes, func(i int) int { return i }))
 	case lanesInUse:
 		asm.Fill(a.result(), in.typ, frame(a.edge+map[elem.Type]int{elem.Bool: isa.EdgeBits, elem.Int32: isa.EdgeMask32, elem.Int64: isa.EdgeMask64}[in.typ]))
+	case shift:
+		asm.Shift(a.result(), in.typ, regs[0], regs[1], int(in.imm))
 	case widenHigh:
 		asm.WidenHigh(a.result(), regs[0])
 	case ir.Load, ir.Store:
@@ -189,7 +191,7 @@ func (a *allocator) within32Bits(base isa.GPR, disp int) isa.Mem {
 
 func (a *allocator) transfer(in *instr, regs [5]isa.Reg) {
 	step, size := a.streams[in.stream].steps[a.Lane()], in.from.Size()
-	load, masked := in.op == ir.Load, a.edge != nowhere
+	load, masked := in.op == ir.Load, in.masked
 	direct := in.args[0] == 0
 	switch native := direct && a.target.Transfers(load, in.from, step/size, a.width, masked); {
 	case native && load:
@@ -221,7 +223,7 @@ func (a *allocator) transferLanes(in *instr, regs [5]isa.Reg, step int) {
 	}
 	for lane := range lanes {
 		skip, here, slot := asm.NewLabel(), *in, values.Plus(lane*in.typ.Size())
-		if a.edge != nowhere {
+		if in.masked || a.edge != nowhere && step != 0 {
 			asm.JumpUnlessBit(frame(a.edge+isa.EdgeBits), lane, skip)
 		}
 		here.disp += lane * step

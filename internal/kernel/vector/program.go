@@ -47,28 +47,22 @@ func (e *Engine) Bind(k *ir.Kernel, operands []engine.Operand, reductions []ir.R
 	if err != nil {
 		return nil, err
 	}
-	p := &program{compiled: c, layout: l, operands: operands, name: e.Name(), leader: -1}
-	for i, a := range k.Accesses {
-		if operands[i].Steps[l.Lane()] == a.Type.Size() && a.Type.Size() == l.width && (p.leader < 0 || a.Write && !k.Accesses[p.leader].Write) {
-			p.leader = i
-		}
-	}
-	return p, nil
+	return &program{c, l, operands, e.Name()}, nil
 }
 
 func (e *Engine) compiled(l *layout) (c *compiled, err error) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	b := e.blockFor(l)
-	e.key = ir.AppendInts(l.appendKey(e.key[:0]), b.rows, b.vectors)
+	e.key = ir.AppendInts(l.appendKey(e.key[:0]), b.planes, b.rows, b.vectors, knob("YK_PFD", 24))
 	if c = e.cache[string(e.key)]; c != nil {
 		return c, nil
 	}
 	c = &compiled{vectorsPerCall: int(max(workPerCall/l.Cost(), 1))}
-	if c.single, err = compile(e.target, l, block{1, 1}); err != nil {
+	if c.single, err = compile(e.target, l, single); err != nil {
 		return nil, err
 	}
-	if b != (block{1, 1}) {
+	if b != single {
 		if c.blocked, err = compile(e.target, l, b); err != nil {
 			return nil, err
 		}
@@ -89,10 +83,13 @@ func knob(name string, value int) int {
 
 // blockFor returns the block that keeps the arithmetic units busy.
 func (e *Engine) blockFor(l *layout) block {
-	b := block{1, 1}
+	b := single
 	if len(l.Loops) == 0 {
-		if l.Domain.Len(l.Row()) > 8 && len(l.Code) < 100 {
-			b.rows = knob("YK_JAM", 1)
+		if l.Domain.Len(l.Row()) > 8 && len(l.Code) < 150 {
+			b.rows = knob("YK_JR", 1)
+			if l.Domain.Len(l.Plane()) > 4 {
+				b.planes = knob("YK_JP", 1)
+			}
 		}
 		return b
 	}
@@ -116,7 +113,6 @@ type program struct {
 	*layout
 	operands []engine.Operand
 	name     string
-	leader   int // the access that whole vectors are aligned for, or -1
 }
 
 func (p *program) Describe() string {
@@ -125,7 +121,7 @@ func (p *program) Describe() string {
 		text = p.name + ", one cell at a time"
 	}
 	if p.blocked != nil {
-		text += fmt.Sprintf(", in blocks of %d×%d vectors", p.blocked.block.rows, p.blocked.block.vectors)
+		text += fmt.Sprintf(", %d vectors at a time", p.blocked.block.size())
 	}
 	for i, a := range p.Accesses {
 		if stride := p.operands[i].Steps[p.Lane()] / a.Type.Size(); stride < 0 || stride > 2 || p.sites[i].strides != (box.Point{}) {
@@ -136,6 +132,16 @@ func (p *program) Describe() string {
 		text += "; calls Go for each lane's math functions or wide divisions"
 	}
 	return text
+}
+
+func (p *program) Thickness() int {
+	switch {
+	case p.blocked == nil:
+		return 1
+	case p.Domain.Len(p.Plane()) > 1:
+		return p.blocked.block.planes
+	}
+	return p.blocked.block.rows
 }
 
 // Run implements engine.Program.
@@ -149,6 +155,7 @@ func (p *program) Run(w *engine.Worker, points box.Box) {
 	b, row, lane := p.blocked.block, p.Row(), p.Lane()
 	blocks, strip := points, points.Len(lane)
 	blocks.Hi[row] -= points.Len(row) % b.rows
+	blocks.Hi[p.Plane()] -= points.Len(p.Plane()) % b.planes
 	if b.vectors > 1 {
 		strip = b.vectors * p.lanes
 		blocks.Hi[lane] -= points.Len(lane) % strip
@@ -156,6 +163,9 @@ func (p *program) Run(w *engine.Worker, points box.Box) {
 	for part := blocks; !blocks.Empty() && part.Lo[lane] < blocks.Hi[lane]; part.Lo[lane] += strip {
 		part.Hi[lane] = part.Lo[lane] + strip
 		p.run(p.blocked, w, part)
+	}
+	if blocks == points {
+		return
 	}
 	var few [2 * box.MaxDims]box.Box
 	for _, rest := range points.Subtract(few[:0], blocks) {
@@ -168,16 +178,12 @@ func (p *program) run(f *function, w *engine.Worker, points box.Box) {
 	slots := f.frameFor(w)
 	o, row, lane := p.Order, p.Row(), p.Lane()
 	width := min(points.Len(lane), max(p.vectorsPerCall, f.block.vectors)*p.lanes)
-	rows := max(p.vectorsPerCall*p.lanes/max(width, p.lanes)/f.block.rows, 1) * f.block.rows
+	rows := max(p.vectorsPerCall*p.lanes/max(width, p.lanes)/(f.block.rows*f.block.planes), 1) * f.block.rows
 
-	slots[aheadSlot/8], slots[aheadStepSlot/8] = uint64(native.Address(f.constants)), 0
-	if len(w.Ahead) > 0 {
-		passes := max(points.Size()/points.Len(lane)*(points.Len(lane)/p.lanes-1), 1)
-		slots[aheadSlot/8], slots[aheadStepSlot/8] = uint64(native.Address(w.Ahead)), uint64(min(len(w.Ahead)/passes+1, 64))
-	}
+	f.startPrefetch(&w.Ahead, slots)
 	var at box.Point
 	for at[o[0]] = points.Lo[o[0]]; at[o[0]] < points.Hi[o[0]]; at[o[0]]++ {
-		for at[o[1]] = points.Lo[o[1]]; at[o[1]] < points.Hi[o[1]]; at[o[1]]++ {
+		for at[o[1]] = points.Lo[o[1]]; at[o[1]] < points.Hi[o[1]]; at[o[1]] += f.block.planes {
 			for at[row] = points.Lo[row]; at[row] < points.Hi[row]; at[row] += rows {
 				for at[lane] = points.Lo[lane]; at[lane] < points.Hi[lane]; at[lane] += width {
 					w.Check()
@@ -188,6 +194,7 @@ func (p *program) run(f *function, w *engine.Worker, points box.Box) {
 			}
 		}
 	}
+	f.pausePrefetch(&w.Ahead, slots)
 	if len(p.reductions) > 0 {
 		f.gather(w, slots, false)
 	}
@@ -202,13 +209,13 @@ func (p *program) address(access int, at box.Point) int {
 // vector, so that the rest are aligned.
 func (p *program) aim(f *function, slots []uint64, at box.Point, count int) {
 	skipped := 0
-	if p.leader >= 0 && f.block.vectors == 1 && count > 3*p.lanes {
+	if p.leader >= 0 && f.block.vectors == 1 && (p.shifts || count > 3*p.lanes) {
 		skipped = p.address(p.leader, at) / p.width & (p.lanes - 1)
 	}
 	if f.setEdge(slots, headSlot, 0, 0); skipped > 0 {
-		f.setEdge(slots, headSlot, skipped, p.lanes)
+		f.setEdge(slots, headSlot, skipped, min(skipped+count, p.lanes))
 		at[p.Lane()] -= skipped
-		count -= p.lanes - skipped
+		count = max(count-(p.lanes-skipped), 0)
 	}
 	slots[passesSlot/8] = uint64(count / (p.lanes * f.block.vectors))
 	f.setEdge(slots, tailSlot, 0, count&(p.lanes-1))

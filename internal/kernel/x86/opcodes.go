@@ -103,6 +103,7 @@ var (
 	vpmovdw     = define("vpmovdw", pF3, s0F38, 0x33, evexOnly|unary)
 	vpmovqd     = define("vpmovqd", pF3, s0F38, 0x35, evexOnly|unary)
 
+	valignd       = define("valignd", p66, s0F3A, 0x03, evexOnly|hasImm)
 	vshufps       = define("vshufps", pNone, s0F, 0xC6, vexOnly|hasImm)
 	vshufpd       = define("vshufpd", p66, s0F, 0xC6, vexOnly|hasImm)
 	vpshufb       = define("vpshufb", p66, s0F38, 0x00, vexOnly)

@@ -18,6 +18,7 @@ const (
 
 // Second bytes of conditional jumps.
 const (
+	ifBelow   = 0x82
 	ifZero    = 0x84
 	ifNotZero = 0x85
 )
@@ -50,6 +51,11 @@ func (a *assembler) Jump(to isa.Label) { a.jump(to, 0xE9) }
 func (a *assembler) JumpIfZero(r isa.GPR, to isa.Label) {
 	a.legacy(true, gprs[r], register(gprs[r]), 0x85) // TEST
 	a.jump(to, 0x0F, ifZero)
+}
+
+func (a *assembler) JumpIfBelow(r isa.GPR, m isa.Mem, to isa.Label) {
+	a.legacy(true, gprs[r], memory(m), 0x3B) // CMP
+	a.jump(to, 0x0F, ifBelow)
 }
 
 func (a *assembler) JumpUnlessBit(m isa.Mem, bit int, to isa.Label) {

@@ -236,6 +236,10 @@ func (a *assembler) multiply64(dst, x, y isa.Reg) {
 	a.op(vpaddq, a.bytes, dst, dst, register(cross), 0)
 }
 
+func (a *assembler) Shift(dst isa.Reg, t elem.Type, low, high isa.Reg, first int) {
+	a.op(valignd, a.bytes, dst, high, register(low), byte(first*t.Size()/4))
+}
+
 func (a *assembler) WidenHigh(dst, src isa.Reg) {
 	extract := vextractf128
 	if a.evex {
