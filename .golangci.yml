@@ -15,3 +15,7 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # The example kernels show every form of loop that people write.
+      - path: ^examples/
+        linters: [intrange]

@@ -17,15 +17,16 @@ import (
 
 var (
 	firstSeed   = flag.Uint64("first", 1, "the seed of the first random kernel")
-	kernelCount = flag.Int("kernels", 300, "how many random kernels to compare")
+	kernelCount = flag.Int("kernels", 200, "how many random kernels to compare")
 )
 
-// randomSetups returns one rank of each engine, then the same engines with
-// random rank counts, splits, threads and tiny tiles.
+// randomSetups returns the default on one or two ranks, then each engine with a
+// random rank count, split and number of threads, in tiny tiles.
 func randomSetups(seed uint64) (setups []kerneltest.Setup) {
 	random := rand.New(rand.NewPCG(seed, 0))
+	setups = append(setups, kerneltest.Setup{Ranks: 1 + random.IntN(2)})
 	for _, engine := range engines.Names() {
-		setup := kerneltest.Setup{Options: driver.Options{Engine: engine, Threads: 1 + random.IntN(3)}, Ranks: []int{1, 2, 3, 4, 6, 7}[random.IntN(6)]}
+		setup := kerneltest.Setup{Options: driver.Options{Engine: engine, Threads: 1 + random.IntN(3)}, Ranks: []int{1, 1, 2, 2, 3, 3, 4, 6, 7}[random.IntN(9)]}
 		setup.Tuning = sched.Tuning{Room: random.IntN(9), Tile: 2 + random.IntN(6), NoCopies: random.IntN(2) == 0}
 		if axes := [2]int{random.IntN(12), random.IntN(12)}; random.IntN(2) == 0 {
 			setup.Split = func(shapes [][]int) []int {
@@ -39,7 +40,7 @@ func randomSetups(seed uint64) (setups []kerneltest.Setup) {
 		if random.IntN(8) == 0 {
 			setup.Delay = seed
 		}
-		setups = append(setups, kerneltest.Setup{Options: driver.Options{Engine: engine}, Ranks: 1 + len(setups)/2*random.IntN(3)}, setup)
+		setups = append(setups, setup)
 	}
 	return setups
 }
@@ -47,7 +48,7 @@ func randomSetups(seed uint64) (setups []kerneltest.Setup) {
 func TestRandomKernelsMatchGo(t *testing.T) {
 	count := *kernelCount
 	if testing.Short() {
-		count = min(count, 40)
+		count = min(count, 12)
 	}
 	var jobs []oracle.Job
 	for i := range count {

@@ -78,12 +78,12 @@ func (m *Machine) arith(in ir.Instr, pos token.Pos, args ...value) value {
 	switch {
 	case (in.Op == ir.Div || in.Op == ir.Rem) && in.Type.IsInt():
 		m.pin(args[1])
-		m.failIf(m.compare(ir.Eq, args[1], 0), pos, "integer divide by zero")
+		m.failIf(m.compareWithZero(ir.Eq, args[1]), pos, "integer divide by zero")
 	case in.Op == ir.Shl || in.Op == ir.Shr:
 		count := args[1]
 		m.pin(count)
 		if count.typ.IsSigned() {
-			m.failIf(m.compare(ir.Lt, count, 0), pos, "negative shift amount")
+			m.failIf(m.compareWithZero(ir.Lt, count), pos, "negative shift amount")
 			count = m.apply(ir.Max, count, constant(count.typ, 0))
 		}
 		args[1] = m.convert(in.Type, m.apply(ir.Min, count, constant(count.typ, 64)))
@@ -122,8 +122,8 @@ func (m *Machine) apply(op ir.Op, a, b value) value {
 	return m.compute(ir.Instr{Op: op, Type: a.typ}, a, b)
 }
 
-func (m *Machine) compare(op ir.Op, a value, bits uint64) value {
-	return m.apply(op, a, constant(a.typ, bits))
+func (m *Machine) compareWithZero(op ir.Op, a value) value {
+	return m.apply(op, a, constant(a.typ, 0))
 }
 
 func (m *Machine) convert(t elem.Type, v value) value {

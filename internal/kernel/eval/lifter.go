@@ -151,7 +151,7 @@ func (m *Machine) lift(s *front.Stmt) *nest {
 		m.stack, m.base, m.end, m.function, m.depth = m.stack[:top], base, end, function, depth
 		copy(m.frame(), frame)
 		if done {
-			l.nest.pinned = c.consulted
+			l.pinned = c.consulted
 			l.report()
 			return l.nest
 		}

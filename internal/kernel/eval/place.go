@@ -232,8 +232,8 @@ func (m *Machine) subslice(e *front.Expr) value {
 	if m.lifter != nil {
 		m.lifter.settleBounds(lo, size)
 	}
-	tooLow, tooHigh := m.compare(ir.Lt, lo, 0), m.apply(ir.Lt, integer(length), hi)
-	for _, outside := range []value{tooLow, tooHigh, m.compare(ir.Lt, size, 0)} {
+	tooLow, tooHigh := m.compareWithZero(ir.Lt, lo), m.apply(ir.Lt, integer(length), hi)
+	for _, outside := range []value{tooLow, tooHigh, m.compareWithZero(ir.Lt, size)} {
 		if m.lifter != nil {
 			m.lifter.insist(outside)
 		}

@@ -48,9 +48,10 @@ func (m *Machine) tripCount(loop *front.Loop) int {
 	if c.Subtracts {
 		step = -step
 	}
-	if c.Compare == token.LEQ {
+	switch c.Compare {
+	case token.LEQ:
 		distance++
-	} else if c.Compare == token.GEQ {
+	case token.GEQ:
 		distance--
 	}
 	if step == 0 {

@@ -34,9 +34,10 @@ func LastUses(code []Instr, partner []int) []int {
 				}
 			}
 		}
-		if in.Op == Loop {
+		switch in.Op {
+		case Loop:
 			open = append(open, v)
-		} else if in.Op == End {
+		case End:
 			open = open[:len(open)-1]
 		}
 	}
