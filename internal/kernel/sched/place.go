@@ -184,8 +184,8 @@ func (k *Kernel) shortenReach() {
 			}
 			n, gap := array.Len(d), a.Index[d].Const-k.Accesses[k.anchor].Index[e].Const
 			turns := box.FloorDiv(gap+n/2, n)
-			rowIsWhole := d == a.Dims-1 && array.Parts(d) == 1
-			if rest := gap - turns*n; turns != 0 && max(rest, -rest) <= near && !rowIsWhole && !k.meetsWrite(i) {
+			atHand := array.Parts(d) == 1 && (d == a.Dims-1 || array.Short(d))
+			if rest := gap - turns*n; turns != 0 && max(rest, -rest) <= near && !atHand && !k.meetsWrite(i) {
 				a.Index[d].Const -= turns * n
 			}
 		}
