@@ -30,6 +30,7 @@ type buffer struct {
 	file         io.ReaderAt // in File space
 	offset, size int
 	selection    *selection // nil if the buffer is dense and sound
+	_            int        // copies of a size that 16 does not divide end in a move that stalls
 }
 
 // A selection is a strided layout, or the reason that a buffer is refused.
@@ -52,12 +53,18 @@ func immovable[T any]() Buffer[T] {
 }
 
 // Slice returns the buffer of all of s.
-func Slice[T any](s []T) Buffer[T] {
+func Slice[T any](s []T) (b Buffer[T]) {
+	b.hold(s) // Slice inlines, so the buffer is built where the caller wants it
+	return
+}
+
+func (b *Buffer[T]) hold(s []T) {
 	if !movable[T]() {
-		return immovable[T]()
+		*b = immovable[T]()
+		return
 	}
-	bytes := view.AsBytes(s)
-	return Buffer[T]{buffer{bytes: bytes, size: len(bytes)}}
+	b.bytes = view.AsBytes(s)
+	b.size = len(b.bytes)
 }
 
 // Remote returns the buffer of peer's part of a region. The peer may be this

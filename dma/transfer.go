@@ -20,7 +20,7 @@ func copyInMemory(dst, src *buffer) {
 	switch {
 	case src.size == 0:
 	case dst.selection == nil && src.selection == nil:
-		copy(dst.memory()[dst.offset:][:dst.size], src.memory()[src.offset:])
+		view.Move(dst.memory()[dst.offset:], src.memory()[src.offset:][:src.size])
 	default:
 		to, from := dst.hostView(), src.hostView()
 		view.Copy(&to, &from)

@@ -76,6 +76,8 @@ func copyRows(dst []byte, to int, src []byte, from, row int, a axis) {
 		moveRowEnds[[8]byte](d, s, row, a)
 	case row <= 32:
 		moveRowEnds[[16]byte](d, s, row, a)
+	case row <= 64:
+		moveRowQuarters(d, s, row, a)
 	default:
 		for i := range a.n {
 			copy(unsafe.Slice((*byte)(unsafe.Add(d, i*a.dst)), row), unsafe.Slice((*byte)(unsafe.Add(s, i*a.src)), row))
@@ -99,6 +101,20 @@ func moveRowEnds[C chunk](dst, src unsafe.Pointer, row int, a axis) {
 	for n, to, from := a.n, 0, 0; n > 0; n, to, from = n-1, to+a.dst, from+a.src {
 		*(*C)(unsafe.Add(dst, to)) = *(*C)(unsafe.Add(src, from))
 		*(*C)(unsafe.Add(dst, to+tail)) = *(*C)(unsafe.Add(src, from+tail))
+	}
+}
+
+// moveRowQuarters copies rows of 32 to 64 bytes as two chunks at each end. Go
+// would make a call of a longer chunk, in case it overlaps its copy.
+func moveRowQuarters(dst, src unsafe.Pointer, row int, a axis) {
+	type half [2][16]byte
+	for n, to, from := a.n, 0, 0; n > 0; n, to, from = n-1, to+a.dst, from+a.src {
+		head, srcHead := (*half)(unsafe.Add(dst, to)), (*half)(unsafe.Add(src, from))
+		tail, srcTail := (*half)(unsafe.Add(dst, to+row-32)), (*half)(unsafe.Add(src, from+row-32))
+		head[0] = srcHead[0]
+		head[1] = srcHead[1]
+		tail[0] = srcTail[0]
+		tail[1] = srcTail[1]
 	}
 }
 
