@@ -46,7 +46,8 @@ func (s *shuffler) timer() {
 		if !needed {
 			return
 		}
-		for idle && s.runOne() {
+		for idle {
+			idle = s.runOne()
 		}
 	}
 }

@@ -121,7 +121,8 @@ func (q *Queue) Poll(tags ...Tag) (done bool, err error) {
 func (q *Queue) await(what string, set tagSet, help bool, done func() bool) {
 	switch {
 	case q.shuffler != nil:
-		for !done() && q.shuffler.runOne() {
+		for ran := true; ran && !done(); {
+			ran = q.shuffler.runOne()
 		}
 	case help:
 		q.help(set)

@@ -24,7 +24,7 @@ func largeCopies(suffix string, prepare func(dst, src []uint64) func()) {
 	}
 }
 
-func plainCopies(*yonder.Rank) error {
+func plainCopies(*yonder.Rank) {
 	for _, suffix := range []string{"", "-unaided"} {
 		largeCopies(suffix, func(dst, src []uint64) func() { return func() { copy(dst, src) } })
 	}
@@ -37,10 +37,9 @@ func plainCopies(*yonder.Rank) error {
 			}
 		}))
 	}
-	return nil
 }
 
-func queuedCopies(r *yonder.Rank) error {
+func queuedCopies(r *yonder.Rank) {
 	q := dma.NewQueue(r, dma.Options{})
 	largeCopies("", func(dst, src []uint64) func() {
 		d := dma.Must(dma.NewCopy(dma.Slice(dst), dma.Slice(src)))
@@ -80,7 +79,6 @@ func queuedCopies(r *yonder.Rank) error {
 		}
 	}))
 	if digest(dst) != digest(src) || digest(region.Local()) != digest(src) {
-		return fmt.Errorf("%v was copied as %v and %v", src, dst, region.Local())
+		panic(fmt.Sprintf("%v was copied as %v and %v", src, dst, region.Local()))
 	}
-	return nil
 }

@@ -28,7 +28,7 @@ func (s *slowSource) ReadAt(p []byte, offset int64) (int, error) {
 
 // hiding prints the source's delay for a chunk, and how much of it the worker
 // still loses when it computes on each chunk for as long.
-func hiding(r *yonder.Rank) error {
+func hiding(r *yonder.Rank) {
 	const chunks, chunk = 100, 4096
 	data := noisy(chunks * chunk)
 	offload.Run(r, offload.Config{}, func(w *offload.Worker) error {
@@ -57,5 +57,4 @@ func hiding(r *yonder.Rank) error {
 		fmt.Println("lost", pass(2, delay).Seconds())
 		return nil
 	})
-	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/yonder-hpc/yonder"
 )
 
-var contenders = map[string]func(*yonder.Rank) error{
+var contenders = map[string]func(*yonder.Rank){
 	"plain":   plainCopies,
 	"queued":  queuedCopies,
 	"strided": stridedPuts,
@@ -25,7 +25,8 @@ func main() {
 		if len(os.Args) != 2 || contenders[os.Args[1]] == nil {
 			return fmt.Errorf("%q is not one contender's name", os.Args[1:])
 		}
-		return contenders[os.Args[1]](r)
+		contenders[os.Args[1]](r)
+		return nil
 	})
 }
 

@@ -28,22 +28,18 @@ func timeProduct(multiply func(c, a, b []float32)) {
 	fmt.Println("product-2048", time.Since(start).Seconds(), digest(c))
 }
 
-func gonumProduct(*yonder.Rank) error {
+func gonumProduct(*yonder.Rank) {
 	timeProduct(func(c, a, b []float32) {
 		gonum.Implementation{}.Sgemm(blas.NoTrans, blas.NoTrans, side, side, side, 1, a, side, b, side, 1, c, side)
 	})
-	return nil
 }
 
 // cannonProduct runs on one rank, the largest square on two cores.
-func cannonProduct(r *yonder.Rank) error {
+func cannonProduct(r *yonder.Rank) {
 	plan, err := matmul.NewPlan(r, side, side, side, matmul.DefaultTile, dma.Options{})
-	if err != nil {
-		return err
-	}
+	must(err)
 	square := func(cells []float32) matmul.Matrix {
 		return matmul.Matrix{Data: dma.Slice(cells), Rows: side, Cols: side}
 	}
 	timeProduct(func(c, a, b []float32) { must(plan.Multiply(square(c), square(a), square(b))) })
-	return nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // stridedPuts has the layouts of peers/dma_mpi.c.
-func stridedPuts(r *yonder.Rank) error {
+func stridedPuts(r *yonder.Rank) {
 	const rows, mostPitch = 8192, 24
 	q, source, target := dma.NewQueue(r, dma.Options{}), noisy(rows*mostPitch), yonder.Alloc[uint64](r, rows*mostPitch)
 	for _, c := range []struct {
@@ -39,5 +39,4 @@ func stridedPuts(r *yonder.Rank) error {
 		}
 		r.Barrier()
 	}
-	return nil
 }

@@ -125,7 +125,7 @@ func check(c, a, b matrix) error {
 		}
 		got, rounding := float64(c.cells[i*c.Cols+j]), float64(a.Cols)*(magnitude*0x1p-23+math.SmallestNonzeroFloat32)
 		if magnitude < math.MaxFloat32 && !(math.Abs(got-sum) <= rounding) {
-			return fmt.Errorf("C[%d][%d] is %v, not %v", i, j, got, sum)
+			return fmt.Errorf("cell (%d, %d) of the product is %v, not %v", i, j, got, sum)
 		}
 	}
 	return nil
