@@ -25,9 +25,10 @@ type Array struct {
 	Room   Room
 	// Moves counts the times that the memory has been replaced or freed. Views
 	// and exchanges made before a move are stale.
-	Moves int
-	start int
-	tight bool // rows are neither aligned nor padded
+	Moves   int
+	windows map[int]Window // other ranks', as they are asked for
+	serial  int            // among the arrays made
+	tight   bool           // rows are neither aligned nor padded
 }
 
 // Room is how far ghosts may reach past a block, along each axis.
@@ -86,9 +87,7 @@ func New(team Team, t elem.Type, layout Layout) *Array {
 			r.Misuse("New", "this rank's array, %s of shape %v, differs from rank 0's in type, shape or distribution", t, layout.Shape())
 		}
 	}
-	if a.Whole().Size()*t.Size() >= 1<<16 {
-		a.start = int(first.serial*11%64) * cacheLine
-	}
+	a.serial = int(first.serial)
 	for d := range a.Dims {
 		if a.Parts(d) > 1 && a.Cycle[d] == 0 {
 			a.Room.Width[d] = a.DeepRoom(d)
@@ -110,6 +109,7 @@ func (l *Layout) DeepRoom(axis int) int { return min(max(l.Len(axis)/l.Parts(axi
 func (a *Array) allocate() {
 	var bytes int
 	a.Window, bytes = a.layOut(a.Team.ID())
+	a.windows = map[int]Window{}
 	a.Memory = a.Team.Alloc(bytes + cacheLine) // the last line is Accumulate's lock
 }
 
@@ -145,15 +145,21 @@ func (a *Array) WindowOf(rank int) Window {
 	if rank == a.Team.ID() {
 		return a.Window
 	}
-	w, _ := a.layOut(rank)
+	w, ok := a.windows[rank]
+	if !ok {
+		w, _ = a.layOut(rank)
+		a.windows[rank] = w
+	}
 	return w
 }
 
 func (a *Array) layOut(rank int) (w Window, bytes int) {
+	layOut := NewWindow
 	if a.tight {
-		return tightWindow(a.Reach(rank, a.Room), a.Dims, a.Type.Size(), a.start)
+		layOut = tightWindow
 	}
-	return NewWindow(a.Reach(rank, a.Room), a.Dims, a.Type.Size(), a.start)
+	w, bytes = layOut(a.Reach(rank, a.Room), a.Dims, a.Type.Size(), 0)
+	return staggered(w, bytes, a.serial)
 }
 
 // Block returns the cells that this rank owns.

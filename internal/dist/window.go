@@ -23,8 +23,7 @@ type Window struct {
 // and returns the offset after them, which is one too.
 //
 // Unless rows are short, the last index counts from a cache line, so that arrays
-// of one type line up. Strides are then odd numbers of lines, which keeps the
-// rows of a tile out of each other's cache sets.
+// of one type line up. Strides are then whole lines, and padded.
 func NewWindow(cells box.Box, dims, elem, start int) (w Window, end int) {
 	const margin = 2 * cacheLine
 	w = Window{Cells: cells, Dims: dims, Elem: elem, Origin: start + margin, Padded: true}
@@ -42,7 +41,9 @@ func NewWindow(cells box.Box, dims, elem, start int) (w Window, end int) {
 		w.Origin -= cells.Lo[d] * size
 		size *= cells.Len(d)
 		if padded || size > 64*cacheLine {
-			size = (box.CeilDiv(size, cacheLine) | 1) * cacheLine
+			if size = box.CeilDiv(size, cacheLine) * cacheLine; d > 0 {
+				size = padStride(size/cacheLine) * cacheLine
+			}
 		}
 	}
 	return w, start + box.CeilDiv(size, cacheLine)*cacheLine + 2*margin

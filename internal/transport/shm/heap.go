@@ -40,9 +40,14 @@ func Goroutines(n int) []transport.Transport {
 }
 
 func (h *heap) alloc(bytes int) transport.Key {
-	// The slack also keeps small segments off each other's cache lines.
+	// The slack also keeps small segments off each other's cache lines. Large ones
+	// start alike, so that arrays can choose the low bits of their addresses.
 	const line = 64
-	mem := view.Align(make([]byte, bytes+2*line), line)[:bytes:bytes]
+	alignment := line
+	if bytes >= 256<<10 {
+		alignment = 32 << 10
+	}
+	mem := view.Align(make([]byte, bytes+alignment+line), alignment)[:bytes:bytes]
 	sysmem.AdviseHuge(mem)
 	h.mu.Lock()
 	defer h.mu.Unlock()
