@@ -86,14 +86,18 @@ func (f freeCells) block(t touch) {
 		if !write && !t.write || !free.Overlaps(t.cells) {
 			continue
 		}
+		// Only a side that faces another rank gives way. A sliver cut from any other
+		// would grow with each step into a slow, thin shell.
 		var largest box.Box
+		stored, owned := t.array.Window.Cells, t.array.Block()
 		for d := range t.array.Dims {
 			below, above := *free, *free
 			below.Hi[d], above.Lo[d] = t.cells.Lo[d], t.cells.Hi[d]
-			for _, side := range []box.Box{below, above} {
-				if side.Size() > largest.Size() {
-					largest = side
-				}
+			if t.array.Parts(d) > 1 && stored.Hi[d] > owned.Hi[d] && below.Size() > largest.Size() {
+				largest = below
+			}
+			if t.array.Parts(d) > 1 && stored.Lo[d] < owned.Lo[d] && above.Size() > largest.Size() {
+				largest = above
 			}
 		}
 		*free = largest
