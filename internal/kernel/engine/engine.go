@@ -46,9 +46,20 @@ type Worker struct {
 	Scratch []uint64
 }
 
-// A Prefetch is memory that will be wanted soon, which programs may ask for
-// bit by bit as they run.
+// A Foresight is a way of asking for memory before it is needed.
+type Foresight uint8
+
+// The ways.
+const (
+	InCache   Foresight = iota // none
+	AlongRows                  // what the program itself will soon reach
+	FromRuns                   // Prefetch.Runs, bit by bit
+	Foresights
+)
+
+// A Prefetch says what programs may ask for as they run.
 type Prefetch struct {
+	Foresight
 	Runs     [][]byte
 	PerPoint float64 // bytes, to spread it over the points to come
 	// Bounds has the start and end addresses of the runs that are left, once an

@@ -106,3 +106,10 @@ type Assembler interface {
 	// JumpIfAllZero jumps if every float64 in a full vector equals zero.
 	JumpIfAllZero(v Reg, to Label)
 }
+
+// A Folder is an Assembler whose instructions can read an operand from memory.
+type Folder interface {
+	// OpMem is Op for the Add, Sub, Mul or Div of floats.
+	OpMem(op ir.Op, t elem.Type, dst, a Reg, b Mem)
+	ShiftMem(dst Reg, t elem.Type, low Mem, high Reg, first int)
+}

@@ -80,7 +80,7 @@ func worthChaining(queued []entry) int {
 			steps++
 		}
 		alone := len(e.Loops) > 0 && e.Domain.Size() > 64
-		if i > 0 && (alone || steps >= knob("YK_STEPS", maxSteps) || deepest.along(skews.dims-1) > knob("YK_SKEW", maxSkew)) || !buffersAllow(queued[:i], e.Kernel, &buffered) {
+		if i > 0 && (alone || steps >= maxSteps || deepest.along(skews.dims-1) > maxSkew) || !buffersAllow(queued[:i], e.Kernel, &buffered) {
 			return i
 		}
 		if alone {
@@ -126,7 +126,7 @@ func (q *Queue) partsOf(chain []entry) []*part {
 			width, ok := allowed[a]
 			for d := range a.Dims {
 				if !ok {
-					width[d] = max(knob("YK_ROOM", a.DeepRoom(d)), q.options.Room)
+					width[d] = max(a.DeepRoom(d), q.options.Room)
 				}
 				width[d] = max(width[d], e.room[i].Width[d])
 			}

@@ -124,7 +124,7 @@ func (w *worker) guardedWork() {
 
 func (w *worker) work() {
 	p := w.crew.phase
-	if p.count == (position{1, 1, 1}) {
+	if w.Ahead.Foresight = p.foresight; p.count == (position{1, 1, 1}) {
 		w.shareSteps()
 		return
 	}

@@ -30,7 +30,7 @@ func (q *Queue) overlap(steps []*step, fetch *dist.Exchange, inFlight traffic) (
 			s.home = s.Kernel.home(q.Team.ID(), q.Team.Size())
 		}
 	}
-	if !fetch.Remote() || knob("YK_OV", 1) == 0 || inFlight.buffered {
+	if !fetch.Remote() || inFlight.buffered {
 		return nil, steps
 	}
 	free := freeCells{}

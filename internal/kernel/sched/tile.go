@@ -2,12 +2,11 @@ package sched
 
 import (
 	"math"
-	"os"
-	"strconv"
 
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/yonder-hpc/yonder/internal/box"
+	"github.com/yonder-hpc/yonder/internal/kernel/engine"
 )
 
 // A phase is steps that run together, tile by tile.
@@ -23,7 +22,8 @@ type phase struct {
 	pointsPerTile       float64
 	thickness           int // that the programs like
 	threads             int
-	back                int
+	foresight           engine.Foresight
+	back                int // rows that a tile shares with the column before it
 	fresh               []freshCells
 }
 
@@ -37,13 +37,6 @@ type freshCells struct {
 
 // cacheBytes is the size of the cache that each core has to itself.
 var cacheBytes = max(cpuid.CPU.Cache.L2, 512<<10)
-
-func knob(name string, value int) int {
-	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return n
-	}
-	return value
-}
 
 // A thread is worth waking for about this many instructions' worth of lanes.
 const workPerThread = 1 << 21
@@ -60,7 +53,8 @@ func (q *Queue) newPhase(steps []*step) phase {
 	lo, hi := position{math.MaxInt, math.MaxInt, math.MaxInt}, position{math.MinInt, math.MinInt, math.MinInt}
 	footprints := map[*Array]box.Box{}
 	var deepest position
-	work, loops := 0.0, false
+	var reach position
+	work, touched, loops := 0.0, 0, false
 	for _, s := range steps {
 		skews.add(s)
 		deepest = deepest.atLeast(s.skew)
@@ -70,6 +64,10 @@ func (q *Queue) newPhase(steps []*step) phase {
 		}
 		for _, t := range s.touches {
 			footprints[t.array] = footprints[t.array].Hull(t.cells)
+			touched += t.cells.Size() * t.array.Type.Size()
+			if t.array.dims == s.dims {
+				reach = reach.atLeast(t.farthest)
+			}
 		}
 		p.points += s.points.Size()
 		work += float64(s.points.Size()) * s.Cost()
@@ -96,7 +94,11 @@ func (q *Queue) newPhase(steps []*step) phase {
 	case q.options.Tile > 0:
 		p.size = position{q.options.Tile, q.options.Tile, q.options.Tile}
 	case !loops && bytes > p.threads*cacheBytes*3/4:
-		p.chooseTiles(extent, deepest, bytes)
+		// A chain that uses each cell many times can fetch the next tile meanwhile.
+		if p.foresight = engine.AlongRows; touched > 2*bytes && p.wave > 0 {
+			p.foresight = engine.FromRuns
+		}
+		p.chooseTiles(extent, deepest, reach, bytes)
 	}
 	for dir := range spaceDims {
 		p.count[dir] = box.CeilDiv(extent[dir], p.size[dir])
@@ -108,7 +110,7 @@ func (q *Queue) newPhase(steps []*step) phase {
 	for dir := range spaceDims {
 		p.pointsPerTile *= min(float64(p.size[dir])/float64(max(extent[dir]-deepest[dir], 1)), 1)
 	}
-	p.back = knob("YK_BACK", deepest[1])
+	p.back = deepest[1]
 	p.findFreshCells(footprints)
 	return p
 }
@@ -116,34 +118,40 @@ func (q *Queue) newPhase(steps []*step) phase {
 func (p *phase) columns() int { return p.count[0] * p.count[1] * p.count[2] / p.count[p.wave] }
 
 // chooseTiles sizes tiles so that the stretch of a column between its first
-// step and its last fits in cache.
-func (p *phase) chooseTiles(extent, skew position, bytes int) {
-	// A call of generated code should have this many points to pay for itself.
-	pointsPerCall := knob("YK_CALL", 4096)
+// step and its last fits in the core's cache. Where that would leave them too
+// thin to run well, they overflow into the shared cache instead.
+func (p *phase) chooseTiles(extent, skew, reach position, bytes int) {
+	const (
+		pointsPerCall = 4096     // for a call of generated code to pay for itself
+		shortestRow   = 4096     // that is cut from a longer one
+		shortestRun   = 16 << 10 // of cells, for prefetching along rows
+	)
 	places := 1
 	for dir := range p.wave + 1 {
 		places *= max(extent[dir]-skew[dir], 1)
 	}
-	budget := int(float64(cacheBytes) * float64(knob("YK_CACHE", 75)) / 100 * float64(places) / float64(bytes))
+	budget := int(float64(cacheBytes) * 0.75 * float64(places) / float64(bytes))
 	if p.wave == 0 {
 		p.size[0] = max(budget/4, pointsPerCall) / 64 * 64
 		return
 	}
-	depth := skew[p.wave] + 2 + p.thickness
-	section := max(budget/depth, 1024)
-	// Rows are cut only when too few whole ones would fit.
-	const fewestRows = 12
+	section := budget / (skew[p.wave] + 2*max(reach[p.wave], 1) + p.thickness)
 	if p.wave == 1 {
-		p.size[0] = evenly(extent[0], min(section/2, box.CeilDiv(extent[0], p.threads)), 64)
+		p.size[0] = evenly(extent[0], min(max(section/2, shortestRow+skew[0]), box.CeilDiv(extent[0], p.threads)), 64)
 		p.size[1] = box.CeilDiv(pointsPerCall, p.size[0]*p.thickness) * p.thickness
 		if skew[1] == 0 {
 			p.size[1] = max(p.size[1], budget/8/p.size[0]/p.thickness*p.thickness)
 		}
 		return
 	}
-	p.size[0] = evenly(extent[0], knob("YK_X", max(section/fewestRows, 1024)), 64)
-	row := min(p.size[0], extent[0]-skew[0])
-	p.size[1] = evenly(extent[1], min(knob("YK_ROWS", max(section/max(row, 1), fewestRows)), box.CeilDiv(extent[1], p.threads)), 1)
+	p.size[0] = evenly(extent[0], max(section/8, shortestRow/4+skew[0]), 64)
+	row := max(min(p.size[0], extent[0]-skew[0]), 1)
+	// Each column loads again the rows that it shares with the one before.
+	rows := max(section/row, 3*(skew[1]+reach[1]), 8)
+	if p.foresight == engine.AlongRows {
+		rows = max(rows, shortestRun/row/max(reach[1]/2, 1))
+	}
+	p.size[1] = evenly(extent[1], min(rows, box.CeilDiv(extent[1], p.threads)), 1)
 	p.size[2] = box.CeilDiv(pointsPerCall, p.size[0]*p.size[1]*p.thickness) * p.thickness
 }
 
@@ -153,7 +161,7 @@ func evenly(extent, most, grain int) int {
 }
 
 func (p *phase) findFreshCells(footprints map[*Array]box.Box) {
-	if p.count[p.wave] < 2 || p.wave == 0 || knob("YK_PF", 1) == 0 {
+	if p.count[p.wave] < 2 || p.foresight != engine.FromRuns {
 		return
 	}
 	for _, s := range p.steps {

@@ -61,16 +61,21 @@ func (w *lowerer) constant(t elem.Type, bits uint64) value {
 }
 
 func (w *lowerer) native(op ir.Op, t elem.Type, a, b value) value {
-	return w.share(instr{op: op, typ: t, from: t, args: [5]value{a, b}})
+	return w.share(instr{op: op, typ: t, from: t, args: [4]value{a, b}})
 }
 
 func (w *lowerer) ask(in ir.Instr, from elem.Type, a, b, c value) value {
-	return w.share(instr{op: askGo, typ: in.Type, from: from, args: [5]value{a, b, c}, imm: uint64(in.Op)<<32 | in.Imm})
+	return w.share(instr{op: askGo, typ: in.Type, from: from, args: [4]value{a, b, c}, imm: uint64(in.Op)<<32 | in.Imm})
 }
 
 // op returns an arithmetic operation, in terms of those that the target has.
 func (w *lowerer) op(op ir.Op, t elem.Type, a, b value) value {
 	const ones = ^uint64(0)
+	if t.IsFloat() {
+		if v := w.simplify(op, t, a, b); v != 0 {
+			return v
+		}
+	}
 	switch {
 	case t == elem.Bool && w.target.Masks == 0:
 		return w.op(op, w.maskType(), a, b)
@@ -131,9 +136,9 @@ func (w *lowerer) compare(op ir.Op, t elem.Type, a, b value) value {
 	own := signedOfSize(t.Size())
 	switch has := w.target.Has(op, t, t); {
 	case has && w.target.Masks > 0:
-		return w.share(instr{op: op, typ: elem.Bool, from: t, args: [5]value{a, b}})
+		return w.share(instr{op: op, typ: elem.Bool, from: t, args: [4]value{a, b}})
 	case has:
-		return w.convert(w.maskType(), own, w.share(instr{op: op, typ: own, from: t, args: [5]value{a, b}}))
+		return w.convert(w.maskType(), own, w.share(instr{op: op, typ: own, from: t, args: [4]value{a, b}}))
 	case op == ir.Ne:
 		return w.op(ir.Not, elem.Bool, w.compare(ir.Eq, t, a, b), 0)
 	case op == ir.Le:
@@ -148,7 +153,7 @@ func (w *lowerer) pick(t elem.Type, mask, a, b value) value {
 	if w.target.Masks == 0 {
 		mask = w.convert(signedOfSize(t.Size()), w.maskType(), mask)
 	}
-	return w.share(instr{op: ir.Select, typ: t, from: t, args: [5]value{mask, a, b}})
+	return w.share(instr{op: ir.Select, typ: t, from: t, args: [4]value{mask, a, b}})
 }
 
 func (w *lowerer) convert(t, from elem.Type, v value) value {
@@ -162,7 +167,7 @@ func (w *lowerer) convert(t, from elem.Type, v value) value {
 	case bothInts && t.Size() == 4 && source.op == ir.Convert && source.typ.IsInt() && source.from.IsInt():
 		return source.args[0]
 	case w.target.Has(ir.Convert, t, from):
-		return w.share(instr{op: ir.Convert, typ: t, from: from, args: [5]value{v}})
+		return w.share(instr{op: ir.Convert, typ: t, from: from, args: [4]value{v}})
 	}
 	return w.ask(ir.Instr{Op: ir.Convert, Type: t}, from, v, 0, 0)
 }

@@ -1,9 +1,7 @@
 package vector
 
 import (
-	"fmt"
 	"math/bits"
-	"os"
 
 	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
@@ -84,24 +82,21 @@ func (f *function) spillSlot(i int) int {
 	return slot
 }
 
-func compile(target *isa.Target, l *layout, b block) (*function, error) {
+func compile(target *isa.Target, l *layout, b block, foresight engine.Foresight) (*function, error) {
 	w := newLowerer(target, l, b)
+	w.looksAhead = foresight == engine.AlongRows
 	inside := w.lower(false)
 	var edge []instr
 	if b.vectors == 1 {
 		edge = w.lower(true)
 	}
 	f := &function{layout: l, block: b, bytes: target.Bytes, vars: w.vars}
-	if f.spillSlot(0); len(l.Loops) == 0 {
-		f.prefetches = min(len(inside)/knob("YK_PFD", 24)+1, 16)
+	if f.spillSlot(0); foresight == engine.FromRuns {
+		f.prefetches = f.prefetchesPerPass()
 	}
 	code, constants := generate(target, f, inside, edge)
 	f.constants = view.Align(make([]byte, len(constants)+vectorSlot), vectorSlot)
 	copy(f.constants, constants)
-	if os.Getenv("YK_DUMP") != "" {
-		dumps++
-		os.WriteFile(fmt.Sprintf("/tmp/code%d.bin", dumps), code, 0o666)
-	}
 	var err error
 	f.code, err = native.Load(code)
 	return f, err
@@ -205,5 +200,3 @@ func (f *function) gather(w *engine.Worker, slots []uint64, onlyExact bool) {
 		}
 	}
 }
-
-var dumps int

@@ -38,6 +38,8 @@ type site struct {
 	memory       int // the first access to the same memory
 	strides      box.Point
 	padded       bool
+	leads        bool // it is the first to reach each line of its array, or component of one
+	changes      bool // the kernel writes to this memory
 	// phase, if not 0, is how many lanes past a cache line it starts. Such a load
 	// is cheaper as a shift of the two lines, which its neighbours load too.
 	phase int
@@ -56,6 +58,9 @@ func newLayout(target *isa.Target, k *ir.Kernel, operands []engine.Operand, redu
 		})
 		if s.stream < 0 {
 			s.stream, l.streams = len(l.streams), append(l.streams, stream{i, o.Steps})
+		}
+		for j, other := range operands {
+			s.changes = s.changes || other.Memory == o.Memory && k.Accesses[j].Write
 		}
 		s.disp = o.Offset - operands[l.streams[s.stream].access].Offset
 		for d, x := range k.Accesses[i].Index {
@@ -84,9 +89,10 @@ func newLayout(target *isa.Target, k *ir.Kernel, operands []engine.Operand, redu
 			l.leader = i
 		}
 	}
-	if target.Bytes == cacheLine && len(k.Loops) == 0 && l.leader >= 0 && knob("YK_SHIFT", 1) == 1 {
+	if target.Bytes == cacheLine && len(k.Loops) == 0 && l.leader >= 0 {
 		l.findPhases(operands)
 	}
+	l.findLeads()
 	l.Kernel = l.keepInRegisters()
 	return l
 }
@@ -112,6 +118,28 @@ func (l *layout) findPhases(operands []engine.Operand) {
 	}
 }
 
+func (l *layout) findLeads() {
+	for i := range l.sites {
+		s, step := &l.sites[i], l.streams[l.sites[i].stream].steps[l.Lane()]
+		s.leads = step > 0 && step <= 2*l.width && s.strides == box.Point{}
+		for j, other := range l.sites {
+			s.leads = s.leads && !(other.stream == s.stream && other.disp > s.disp && sameComponent(&l.Accesses[i], &l.Accesses[j]))
+		}
+	}
+}
+
+func sameComponent(a, b *ir.Access) bool {
+	return slices.EqualFunc(a.Index[:], b.Index[:], func(x, y ir.Index) bool { return !x.Fixed() || x == y })
+}
+
+// sharesAlong reports whether neighbouring points along an axis load some of the same cells.
+func (l *layout) sharesAlong(axis int) bool {
+	return slices.ContainsFunc(l.sites, func(s site) bool {
+		step := l.streams[s.stream].steps[axis]
+		return step != 0 && slices.ContainsFunc(l.sites, func(t site) bool { return t.stream == s.stream && t.disp == s.disp+step })
+	})
+}
+
 // near reports whether two accesses look like neighbours. Others, such as a
 // fixed row and the row of this time step, would need new code for each step.
 func near(a, b *ir.Access) bool {
@@ -133,7 +161,7 @@ func (l *layout) appendKey(key []byte) []byte {
 	}
 	for _, s := range l.sites {
 		key = ir.AppendInts(ir.AppendInts(key, s.stream, s.disp, s.memory, s.phase), s.strides[:]...)
-		key = strconv.AppendBool(key, s.padded)
+		key = strconv.AppendBool(strconv.AppendBool(key, s.padded), s.leads)
 	}
 	return key
 }

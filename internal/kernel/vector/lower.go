@@ -13,10 +13,9 @@ const (
 	lanesInUse                            // the edge's mask
 	widenHigh                             // as isa.Assembler.WidenHigh
 	shift                                 // as isa.Assembler.Shift, from lane imm
+	prefetch                              // the line at a transfer's address
 	askGo                                 // does op number imm>>32 with Imm imm
-	// commitSum makes its later operands the exact sum's variables from imm on,
-	// if its first is all zeros. Otherwise Go adds the old ones and its second.
-	commitSum
+	commitSum                             // ends an exact sum's addition, whose variables start at imm
 )
 
 type value int32
@@ -27,14 +26,17 @@ type instr struct {
 	// The type of the result's register, Bool only in a mask register, and that
 	// of the first operand. In a transfer, from is the type in memory.
 	typ, from    elem.Type
-	args         [5]value
+	args         [4]value
 	imm          uint64
 	stream, disp int
 	masked       bool // a transfer keeps to the edge's lanes
+	reloadable   bool // a plain load of memory that never changes, which need not be spilled
 	epoch        int  // keeps a load from being shared across a store
 }
 
-func (in *instr) hasResult() bool { return !in.op.IsEffect() || in.op > ir.End && in.op != commitSum }
+func (in *instr) hasResult() bool {
+	return !in.op.IsEffect() || in.op > ir.End && in.op != commitSum && in.op != prefetch
+}
 
 // A block is how many planes, rows and vectors one pass of the code covers. Their
 // operations are independent, which hides latency, and they share loads.
@@ -54,10 +56,11 @@ type variable struct {
 // A lowerer turns a kernel into instrs, for the inside of a row or for its edge.
 type lowerer struct {
 	*layout
-	target *isa.Target
-	block  block
-	vars   []variable // the kernel's for each copy in the block, then the reductions'
-	firsts map[int]int
+	target     *isa.Target
+	block      block
+	vars       []variable // the kernel's for each copy in the block, then the reductions'
+	firsts     map[int]int
+	looksAhead bool // the code prefetches along its rows
 
 	edge   bool
 	code   []instr
@@ -105,7 +108,7 @@ func (w *lowerer) lower(edge bool) []instr {
 			w.lowerControl(w.Code[end])
 		}
 	}
-	return withoutDeadCode(w.code)
+	return w.schedule(withoutDeadCode(w.code))
 }
 
 func (w *lowerer) lowerControl(in ir.Instr) {
@@ -188,14 +191,17 @@ func (w *lowerer) get(id int) value {
 }
 
 func (w *lowerer) set(id int, v value) {
-	w.add(instr{op: ir.Set, typ: w.vars[id].typ, args: [5]value{v}, imm: uint64(id)})
+	w.add(instr{op: ir.Set, typ: w.vars[id].typ, args: [4]value{v}, imm: uint64(id)})
 }
 
 func (w *lowerer) transfer(in ir.Instr, n int, offsets, stored value) value {
 	s, t := w.sites[in.Imm], in.Type
 	stride := w.streams[s.stream].steps[w.Lane()] / t.Size()
-	out := instr{op: in.Op, typ: inRegister(t), from: t, args: [5]value{offsets}, stream: s.stream, disp: s.disp + w.distance(n, s.stream)}
+	out := instr{op: in.Op, typ: inRegister(t), from: t, args: [4]value{offsets}, stream: s.stream, disp: s.disp + w.distance(n, s.stream)}
 	out.masked = w.edge && (in.Op == ir.Store || !s.padded || offsets != 0 || stride < 0 || stride > 2)
+	if w.looksAhead && s.leads {
+		w.share(instr{op: prefetch, stream: s.stream, disp: out.disp + w.lookAhead(s.stream)})
+	}
 	if t == elem.Bool {
 		out.typ, out.from = elem.Int32, elem.Uint8
 	}
@@ -208,6 +214,7 @@ func (w *lowerer) transfer(in ir.Instr, n int, offsets, stored value) value {
 		return 0
 	}
 	out.epoch = w.epochs[s.memory]
+	out.reloadable = !s.changes && offsets == 0 && len(w.Loops) == 0 && stride == 1 && w.target.Transfers(true, out.from, stride, w.width, out.masked)
 	if t == elem.Bool {
 		return w.compare(ir.Ne, elem.Int32, w.share(out), w.constant(elem.Int32, 0))
 	}
@@ -215,7 +222,7 @@ func (w *lowerer) transfer(in ir.Instr, n int, offsets, stored value) value {
 		out.disp -= s.phase * w.width
 		low := w.share(out)
 		out.disp += cacheLine
-		return w.share(instr{op: shift, typ: t, args: [5]value{low, w.share(out)}, imm: uint64(s.phase)})
+		return w.share(instr{op: shift, typ: t, args: [4]value{low, w.share(out)}, imm: uint64(s.phase)})
 	}
 	return w.share(out)
 }
@@ -249,31 +256,6 @@ func (w *lowerer) reduce(reduction int, x value) {
 	}
 	id := w.accumulator(reduction, 1, variable{typ: inRegister(t), reduction: reduction})
 	w.set(id, w.op(r.Op, t, w.get(id), x))
-}
-
-// sumExactly adds x to a few float64 in each lane, each taking the rounding
-// error of the one before. Only an error left over after the last goes to Go.
-func (w *lowerer) sumExactly(reduction int, t elem.Type, x value) {
-	const f64 = elem.Float64
-	terms, levels := []value{x}, 3
-	if t == elem.Float32 {
-		terms, levels = []value{w.convert(f64, t, x)}, 2
-		if w.width == 4 {
-			terms = append(terms, w.share(instr{op: widenHigh, typ: f64, args: [5]value{x}}))
-		}
-	}
-	first := w.accumulator(reduction, len(terms)*levels, variable{typ: f64, reduction: reduction, exact: true})
-	for i, term := range terms {
-		commit := instr{op: commitSum, imm: uint64(first + i*levels), args: [5]value{term, term}}
-		for level := range levels {
-			old, carried := w.get(first+i*levels+level), commit.args[0]
-			sum := w.op(ir.Add, f64, old, carried)
-			taken := w.op(ir.Sub, f64, sum, old)
-			lost := w.op(ir.Sub, f64, old, w.op(ir.Sub, f64, sum, taken))
-			commit.args[0], commit.args[2+level] = w.op(ir.Add, f64, lost, w.op(ir.Sub, f64, carried, taken)), sum
-		}
-		w.add(commit)
-	}
 }
 
 func withoutDeadCode(code []instr) []instr {

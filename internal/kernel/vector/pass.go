@@ -20,7 +20,7 @@ func (e *emitter) pass(code []instr, edge int) {
 	var loops []openLoop
 	for a.now = 1; a.now < len(code); a.now++ {
 		in := &code[a.now]
-		if in.op == ir.Nop || in.invariant() {
+		if in.op == ir.Nop || in.invariant() || in.reloadable || a.fold(in) {
 			continue
 		}
 		regs := a.operands()
@@ -40,7 +40,33 @@ func (e *emitter) pass(code []instr, edge int) {
 	}
 }
 
-func (a *allocator) emit(in *instr, regs [5]isa.Reg) {
+// fold emits an instruction that takes an operand straight from memory, if it
+// has one that is in no register and is not needed again.
+func (a *allocator) fold(in *instr) bool {
+	arithmetic := in.op >= ir.Add && in.op <= ir.Div && in.typ.IsFloat()
+	folder, folds := a.asm.(isa.Folder)
+	if !folds || !arithmetic && in.op != shift || in.args[0] == in.args[1] {
+		return false
+	}
+	for i, arg := range in.args[:2] {
+		load := &a.code[arg]
+		fits := in.op == ir.Add || in.op == ir.Mul || (i == 0) == (in.op == shift)
+		if !fits || !load.reloadable || load.masked || load.from != in.typ || a.regs[arg] != nowhere || a.lastUse(arg) != a.now {
+			continue
+		}
+		other := a.use(in.args[1-i])
+		a.retire()
+		if dst := a.result(); in.op == shift {
+			folder.ShiftMem(dst, in.typ, a.address(load), other, int(in.imm))
+		} else {
+			folder.OpMem(in.op, in.typ, dst, other, a.address(load))
+		}
+		return true
+	}
+	return false
+}
+
+func (a *allocator) emit(in *instr, regs [4]isa.Reg) {
 	asm := a.asm
 	switch in.op {
 	case ir.Counter:
@@ -51,6 +77,8 @@ func (a *allocator) emit(in *instr, regs [5]isa.Reg) {
 		asm.Fill(a.result(), in.typ, frame(a.edge+map[elem.Type]int{elem.Bool: isa.EdgeBits, elem.Int32: isa.EdgeMask32, elem.Int64: isa.EdgeMask64}[in.typ]))
 	case shift:
 		asm.Shift(a.result(), in.typ, regs[0], regs[1], int(in.imm))
+	case prefetch:
+		asm.Prefetch(a.address(in))
 	case widenHigh:
 		asm.WidenHigh(a.result(), regs[0])
 	case ir.Load, ir.Store:
@@ -93,21 +121,6 @@ func (a *allocator) get(in *instr) {
 	default:
 		a.borrow(v, reg)
 	}
-}
-
-func (a *allocator) commitSum(in *instr, regs [5]isa.Reg) {
-	exact, done := a.asm.NewLabel(), a.asm.NewLabel()
-	a.asm.JumpIfAllZero(regs[0], exact)
-	a.asm.Spill(frame(laneSlot(0)), elem.Float64, regs[1])
-	a.callOut(request{Instr: ir.Instr{Op: ir.Reduce, Imm: uint64(a.vars[in.imm].reduction)}})
-	a.asm.Jump(done)
-	a.asm.Mark(exact)
-	for level, arg := range in.args[2:] {
-		if arg != 0 {
-			a.asm.Spill(frame(a.varSlot(int(in.imm)+level)), elem.Float64, regs[2+level])
-		}
-	}
-	a.asm.Mark(done)
 }
 
 // callOut has Go serve a request, and leaves every register as it was.
@@ -189,7 +202,7 @@ func (a *allocator) within32Bits(base isa.GPR, disp int) isa.Mem {
 	return isa.Mem{Base: isa.Address}
 }
 
-func (a *allocator) transfer(in *instr, regs [5]isa.Reg) {
+func (a *allocator) transfer(in *instr, regs [4]isa.Reg) {
 	step, size := a.streams[in.stream].steps[a.Lane()], in.from.Size()
 	load, masked := in.op == ir.Load, in.masked
 	direct := in.args[0] == 0
@@ -208,7 +221,7 @@ func (a *allocator) transfer(in *instr, regs [5]isa.Reg) {
 }
 
 // transferLanes moves each lane by itself, through the frame.
-func (a *allocator) transferLanes(in *instr, regs [5]isa.Reg, step int) {
+func (a *allocator) transferLanes(in *instr, regs [4]isa.Reg, step int) {
 	asm, load := a.asm, in.op == ir.Load
 	values, offsets := frame(laneSlot(0)), frame(laneSlot(1))
 	if in.args[0] != 0 {

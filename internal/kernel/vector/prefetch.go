@@ -3,6 +3,7 @@ package vector
 import (
 	"math"
 
+	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
 	"github.com/yonder-hpc/yonder/internal/kernel/native"
 	"github.com/yonder-hpc/yonder/internal/view"
@@ -39,4 +40,25 @@ func (f *function) pausePrefetch(p *engine.Prefetch, slots []uint64) {
 		p.Next = int(slots[aheadRunSlot/8]-uint64(native.Address(view.AsBytes(p.Bounds)))) / 8
 		p.Bounds[p.Next] = slots[aheadSlot/8]
 	}
+}
+
+// prefetchesPerPass is enough for a chain that uses each line some three times.
+func (f *function) prefetchesPerPass() int {
+	bytes := 0
+	for _, s := range f.sites {
+		if s.leads {
+			bytes += f.streams[s.stream].steps[f.Lane()] * f.lanes * f.block.size()
+		}
+	}
+	return min(box.CeilDiv(bytes, 3*cacheLine), 16)
+}
+
+// lookAhead returns how many bytes ahead of itself a stream prefetches. On short
+// rows it is whole rows, which skips their padding and misses none of their lines.
+func (w *lowerer) lookAhead(stream int) int {
+	const enough = 1024
+	if step := w.streams[stream].steps[w.Row()] * w.block.rows; step > 0 && step < 3*enough {
+		return box.CeilDiv(enough, step) * step
+	}
+	return enough
 }

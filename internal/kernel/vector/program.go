@@ -2,9 +2,7 @@ package vector
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/yonder-hpc/yonder/internal/box"
@@ -28,10 +26,13 @@ type Engine struct {
 	key    []byte
 }
 
-// compiled is a kernel's code for single vectors, and for larger blocks if they pay.
+// compiled is a kernel's code for the block that suits it, made when first
+// needed, and for the single vectors left over.
 type compiled struct {
-	single, blocked *function
-	vectorsPerCall  int
+	block          block
+	blocked        [engine.Foresights]func() (*function, error)
+	single         *function
+	vectorsPerCall int
 }
 
 // New returns the engine for a target that this machine can run.
@@ -54,18 +55,21 @@ func (e *Engine) compiled(l *layout) (c *compiled, err error) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	b := e.blockFor(l)
-	e.key = ir.AppendInts(l.appendKey(e.key[:0]), b.planes, b.rows, b.vectors, knob("YK_PFD", 24))
+	e.key = ir.AppendInts(l.appendKey(e.key[:0]), b.planes, b.rows, b.vectors)
 	if c = e.cache[string(e.key)]; c != nil {
 		return c, nil
 	}
-	c = &compiled{vectorsPerCall: int(max(workPerCall/l.Cost(), 1))}
-	if c.single, err = compile(e.target, l, single); err != nil {
+	c = &compiled{block: b, vectorsPerCall: int(max(workPerCall/l.Cost(), 1))}
+	if c.single, err = compile(e.target, l, single, engine.InCache); err != nil {
 		return nil, err
 	}
-	if b != single {
-		if c.blocked, err = compile(e.target, l, b); err != nil {
-			return nil, err
-		}
+	for foresight := range engine.Foresights {
+		c.blocked[foresight] = sync.OnceValues(func() (*function, error) {
+			if b == single && foresight == engine.InCache {
+				return c.single, nil
+			}
+			return compile(e.target, l, b, foresight)
+		})
 	}
 	if len(e.cache) == maxCached {
 		clear(e.cache)
@@ -74,22 +78,21 @@ func (e *Engine) compiled(l *layout) (c *compiled, err error) {
 	return c, nil
 }
 
-func knob(name string, value int) int {
-	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return n
-	}
-	return value
-}
-
 // blockFor returns the block that keeps the arithmetic units busy.
 func (e *Engine) blockFor(l *layout) block {
 	b := single
 	if len(l.Loops) == 0 {
-		if l.Domain.Len(l.Row()) > 8 && len(l.Code) < 150 {
-			b.rows = knob("YK_JR", 1)
-			if l.Domain.Len(l.Plane()) > 4 {
-				b.planes = knob("YK_JP", 1)
-			}
+		// More would crowd the first-level cache, or the registers.
+		planes, rows := 3, 4
+		if len(l.Code) > 2*e.target.Vectors {
+			planes, rows = 2, 2
+		}
+		switch many := len(l.streams) > e.target.Pointers-2; {
+		case len(l.Code) > maxScheduled/3 || l.Has(ir.Math) || many && l.Has(ir.Reduce):
+		case l.sharesAlong(l.Plane()) && l.Domain.Len(l.Plane()) > planes:
+			b.planes = planes
+		case (l.sharesAlong(l.Row()) || len(l.Code) > 100) && l.Domain.Len(l.Row()) > rows:
+			b.rows = rows
 		}
 		return b
 	}
@@ -120,8 +123,8 @@ func (p *program) Describe() string {
 	if p.Domain.Len(p.Lane()) == 1 {
 		text = p.name + ", one cell at a time"
 	}
-	if p.blocked != nil {
-		text += fmt.Sprintf(", %d vectors at a time", p.blocked.block.size())
+	if p.block != single {
+		text += fmt.Sprintf(", %d vectors at a time", p.block.size())
 	}
 	for i, a := range p.Accesses {
 		if stride := p.operands[i].Steps[p.Lane()] / a.Type.Size(); stride < 0 || stride > 2 || p.sites[i].strides != (box.Point{}) {
@@ -135,24 +138,25 @@ func (p *program) Describe() string {
 }
 
 func (p *program) Thickness() int {
-	switch {
-	case p.blocked == nil:
-		return 1
-	case p.Domain.Len(p.Plane()) > 1:
-		return p.blocked.block.planes
+	if p.Domain.Len(p.Plane()) > 1 {
+		return p.block.planes
 	}
-	return p.blocked.block.rows
+	return p.block.rows
 }
 
 // Run implements engine.Program.
 func (p *program) Run(w *engine.Worker, points box.Box) {
-	if p.blocked == nil {
-		p.run(p.single, w, points)
+	blocked, err := p.blocked[w.Ahead.Foresight]()
+	if err != nil {
+		panic(err)
+	}
+	b, row, lane := p.block, p.Row(), p.Lane()
+	if b.vectors == 1 && points.Len(row)%b.rows == 0 && points.Len(p.Plane())%b.planes == 0 {
+		p.run(blocked, w, points)
 		return
 	}
 	// Blocks of several vectors go in strips, all of whose rows reuse what a
 	// product's second factor brings into cache.
-	b, row, lane := p.blocked.block, p.Row(), p.Lane()
 	blocks, strip := points, points.Len(lane)
 	blocks.Hi[row] -= points.Len(row) % b.rows
 	blocks.Hi[p.Plane()] -= points.Len(p.Plane()) % b.planes
@@ -162,7 +166,7 @@ func (p *program) Run(w *engine.Worker, points box.Box) {
 	}
 	for part := blocks; !blocks.Empty() && part.Lo[lane] < blocks.Hi[lane]; part.Lo[lane] += strip {
 		part.Hi[lane] = part.Lo[lane] + strip
-		p.run(p.blocked, w, part)
+		p.run(blocked, w, part)
 	}
 	if blocks == points {
 		return

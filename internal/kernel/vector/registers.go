@@ -69,6 +69,8 @@ func (a *allocator) use(v value) isa.Reg {
 			a.borrow(v, reg)
 		} else if in.invariant() {
 			a.asm.Broadcast(a.take(v), in.typ, a.home(pinOf(in)))
+		} else if in.reloadable {
+			a.asm.Load(a.take(v), in.from, a.address(in), 1, in.masked)
 		} else {
 			a.asm.Fill(a.take(v), in.typ, frame(a.slots[v]))
 		}
@@ -88,6 +90,8 @@ func (a *allocator) take(v value) isa.Reg {
 			next := a.uses[held][0]
 			if a.code[held].invariant() && next > a.now {
 				next += math.MaxInt32
+			} else if a.code[held].reloadable {
+				next += 3 * (next - a.now)
 			}
 			if next > latest {
 				reg, latest = r, next
@@ -104,7 +108,7 @@ func (a *allocator) take(v value) isa.Reg {
 }
 
 func (a *allocator) evict(v value) {
-	if in := &a.code[v]; !in.invariant() && a.slots[v] == nowhere {
+	if in := &a.code[v]; !in.invariant() && !in.reloadable && a.slots[v] == nowhere {
 		a.slots[v] = a.spillSlot(a.spilled)
 		a.spilled++
 		a.asm.Spill(frame(a.slots[v]), in.typ, isa.Reg(a.regs[v]))
@@ -122,7 +126,7 @@ func (a *allocator) release(v value) {
 }
 
 // operands brings the current instruction's operands into registers.
-func (a *allocator) operands() (regs [5]isa.Reg) {
+func (a *allocator) operands() (regs [4]isa.Reg) {
 	for i, arg := range a.code[a.now].args {
 		if arg != 0 {
 			regs[i] = a.use(arg)

@@ -240,6 +240,15 @@ func (a *assembler) Shift(dst isa.Reg, t elem.Type, low, high isa.Reg, first int
 	a.op(valignd, a.bytes, dst, high, register(low), byte(first*t.Size()/4))
 }
 
+func (a *assembler) ShiftMem(dst isa.Reg, t elem.Type, low isa.Mem, high isa.Reg, first int) {
+	a.op(valignd, a.bytes, dst, high, memory(low), byte(first*t.Size()/4))
+}
+
+func (a *assembler) OpMem(op ir.Op, t elem.Type, dst, x isa.Reg, y isa.Mem) {
+	code, _ := opcodeFor(op, t, t)
+	a.op(code, a.size(t), dst, x, memory(y), 0)
+}
+
 func (a *assembler) WidenHigh(dst, src isa.Reg) {
 	extract := vextractf128
 	if a.evex {
