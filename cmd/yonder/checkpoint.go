@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/kernel/eval"
 	"github.com/yonder-hpc/yonder/internal/npy"
@@ -35,7 +36,8 @@ type manifest struct {
 	State    *eval.State       `json:"state"`
 }
 
-var arrayFilePattern = regexp.MustCompile(`^step-([0-9]+)-array-[0-9]+\.npy$`)
+// arrayFilePattern also matches what package output leaves when it is killed.
+var arrayFilePattern = regexp.MustCompile(`^(?:step-([0-9]+)-array-[0-9]+\.npy|\.yonder-\w+\.tmp)$`)
 
 func (r *recorder) arrayFile(steps, i int) string {
 	return filepath.Join(r.checkpoint, fmt.Sprintf("step-%d-array-%d.npy", steps, i+1))
@@ -107,7 +109,7 @@ func (r *recorder) loadCheckpoint() (*eval.State, error) {
 	if err := r.team.Agree(err); err != nil {
 		return nil, fmt.Errorf("--resume: %w", err)
 	}
-	r.steps = m.Steps
+	r.steps, r.before = m.Steps, m.Steps-m.State.Iterations
 	m.State.Arrays, err = allocate(r.team, files, r.parts)
 	return m.State, err
 }
@@ -136,8 +138,21 @@ func (r *recorder) readManifest() (m manifest, files []argument, err error) {
 		}
 		files = append(files, argument{typ: file.Type, shape: file.Shape, file: file})
 	}
-	if len(files)+len(m.Scalars) < len(r.params) {
-		return m, nil, fmt.Errorf("%s is damaged", r.manifestFile())
+	return m, files, r.checkArguments(files)
+}
+
+// checkArguments compares a checkpoint's first arrays with the command line's.
+func (r *recorder) checkArguments(saved []argument) error {
+	for i, arg := range r.arguments {
+		switch {
+		case arg.shape == nil:
+			continue
+		case len(saved) == 0 || saved[0].typ != arg.typ:
+			return fmt.Errorf("%s is damaged", r.manifestFile())
+		case !slices.Equal(saved[0].shape, arg.shape):
+			return fmt.Errorf("in the checkpoint %s has the shape %v, not %v", r.params[i].Name, saved[0].shape, arg.shape)
+		}
+		saved = saved[1:]
 	}
-	return m, files, nil
+	return nil
 }

@@ -17,7 +17,9 @@ type recorder struct {
 	*call
 	team       dist.Team
 	args       []eval.Value
-	steps      int
+	steps      int // in all the time loops that have lasted until a snapshot
+	before     int // those of them before the current loop
+	recorded   bool
 	animations []picture.Animation // by snapshot
 }
 
@@ -70,9 +72,16 @@ func (r *recorder) hooks() (hooks eval.Hooks) {
 }
 
 func (r *recorder) afterStep(step *eval.Step) error {
-	if r.steps++; r.steps%r.every != 0 {
+	if step.Count == 1 {
+		r.before = r.steps
+	}
+	if step.Count >= r.every {
+		r.steps = r.before + step.Count
+	}
+	if step.Count%r.every != 0 {
 		return nil
 	}
+	r.recorded = true
 	for i, t := range r.films {
 		a := step.Array(t.name)
 		var err error
@@ -98,8 +107,8 @@ func (r *recorder) afterStep(step *eval.Step) error {
 
 // finish writes all the outputs, and only then puts any in place.
 func (r *recorder) finish(args, results []eval.Value) error {
-	if r.every > r.steps && r.team.ID() == 0 {
-		fmt.Fprintf(r.stderr, "warning: no snapshot or checkpoint was written: %s itself ran %d time steps\n", r.program.Entry.Name, r.steps)
+	if r.every > 0 && !r.recorded && r.team.ID() == 0 {
+		fmt.Fprintf(r.stderr, "warning: no snapshot or checkpoint was written, since no time loop reached another multiple of %d steps\n", r.every)
 	}
 	var files []*output.File
 	defer func() {
@@ -110,7 +119,7 @@ func (r *recorder) finish(args, results []eval.Value) error {
 	leaves, values := slices.Concat(r.params, r.results), slices.Concat(args, results)
 	for i, t := range slices.Concat(r.saves, r.films) {
 		film := i - len(r.saves)
-		if film >= 0 && (t.format != ".gif" || r.every > r.steps) {
+		if film >= 0 && (t.format != ".gif" || !r.recorded) {
 			continue
 		}
 		out, err := output.Create(r.team, t.path)

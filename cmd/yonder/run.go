@@ -106,6 +106,9 @@ func runKernel(ctx context.Context, flags *runFlags, args []string, stdout, stde
 		}
 		return c.run(team)
 	})
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return fmt.Errorf("stopped: %w", context.Cause(ctx))
+	}
 	if failure, ok := errors.AsType[*yonder.RankError](err); ok {
 		return failure.Err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"go/token"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,9 +24,11 @@ type target struct{ name, path, format string }
 func (c *call) parseTargets() (err error) {
 	outputs := slices.Concat(c.params, c.results)
 	var variables []driver.Leaf
-	for _, v := range c.program.Entry.Variables {
-		if v.Type.IsArray() && !strings.Contains(v.Name, " ") {
-			variables = append(variables, driver.Leaf{Name: v.Name, Type: v.Type})
+	for _, f := range c.program.Funcs {
+		for _, v := range f.Variables {
+			if v.Type.IsArray() && token.IsIdentifier(v.Name) && indexOf(variables, v.Name) < 0 {
+				variables = append(variables, driver.Leaf{Name: v.Name, Type: v.Type})
+			}
 		}
 	}
 	if c.saves, err = parseTargets("-o", c.outputs, outputs); err != nil {

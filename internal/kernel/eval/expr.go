@@ -161,8 +161,10 @@ func (m *Machine) shortCircuit(e *front.Expr) value {
 // call runs a function and leaves its results in the call's slots.
 func (m *Machine) call(e *front.Expr) {
 	f, top := e.Func, len(m.stack)
-	for _, arg := range e.Args {
-		m.push(arg)
+	if m.resume == nil {
+		for _, arg := range e.Args {
+			m.push(arg)
+		}
 	}
 	if m.depth++; m.depth > maxCallDepth {
 		if m.lifter != nil {
@@ -171,10 +173,14 @@ func (m *Machine) call(e *front.Expr) {
 		m.refuse(e.Pos, "calls are nested deeper than the limit of %d", maxCallDepth)
 	}
 	base, end, caller := m.base, m.end, m.function
+	if m.lifter == nil {
+		m.callers = append(m.callers, activation{caller, base, e.Pos})
+		defer func() { m.callers = m.callers[:len(m.callers)-1] }()
+	}
 	if f.Literal {
 		copy(m.frame()[f.Base:], m.stack[top:])
-	} else {
-		m.enter(f, top)
+	} else if m.enter(f, top); m.resume != nil {
+		m.restore(f)
 	}
 	since := m.mark()
 	if m.land(since, m.exec(f.Body), front.Return, nil) {

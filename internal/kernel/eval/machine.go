@@ -23,8 +23,9 @@ type Machine struct {
 	base, end int     // of the current frame
 	function  *front.Func
 	depth     int
-	jump      *front.Stmt // being taken, outside a nest
-	lifter    *lifter     // nil outside a nest
+	callers   []activation // outside a nest
+	jump      *front.Stmt  // being taken, outside a nest
+	lifter    *lifter      // nil outside a nest
 
 	sites        []siteCache
 	calls        int
@@ -44,7 +45,7 @@ type Hooks struct {
 	// Progress hears how many iterations an outermost loop over nests has
 	// queued, and of how many, or 0 if that is not known.
 	Progress func(done, total int)
-	// Step is called after each iteration of a time loop of the entry function.
+	// Step is called after each iteration of such a loop.
 	Step func(*Step) error
 	// Note hears how a loop will run.
 	Note func(Note)
@@ -75,7 +76,7 @@ func New(program *front.Program, queue *sched.Queue) *Machine {
 // Call runs the entry function, or the rest of it if from is not nil, and
 // completes all its nests. It is collective, and gives every rank the same error.
 func (m *Machine) Call(args []Value, hooks Hooks, from *State) (results []Value, err error) {
-	m.hooks, m.resume = hooks, nil
+	m.hooks, m.resume, m.callers = hooks, nil, m.callers[:0]
 	m.stack, m.depth, m.timeLoops, m.lifter, m.shaping = m.stack[:0], 0, 0, nil, nil
 	m.calls++
 	clear(m.volatile)
@@ -104,7 +105,8 @@ func (m *Machine) Call(args []Value, hooks Hooks, from *State) (results []Value,
 		})
 	}
 	if from != nil {
-		m.restore(from)
+		m.resume = &resumption{State: from}
+		m.restore(entry)
 	}
 	m.exec(entry.Body)
 	for _, result := range entry.Results {

@@ -12,10 +12,17 @@ import (
 // A State is all that is needed to go on from a Step, on any number of ranks.
 // Users keep it in checkpoints, so it speaks only of the kernel's source.
 type State struct {
-	Loop       int             `json:"loop"` // the byte offset of the time loop
-	Iterations int             `json:"iterations"`
-	Variables  []SavedVariable `json:"variables"`
-	Arrays     []*dist.Array   `json:"-"`
+	Iterations int           `json:"iterations"`
+	Frames     []SavedFrame  `json:"frames"` // the entry function's first
+	Lists      [][]Saved     `json:"lists,omitempty"`
+	Arrays     []*dist.Array `json:"-"`
+	lists      []*list
+}
+
+// A SavedFrame is a function that is running.
+type SavedFrame struct {
+	At        int             `json:"at"` // the byte offset of the call that it is making, or of the time loop
+	Variables []SavedVariable `json:"variables"`
 }
 
 // A SavedVariable has a value for each scalar and slice in a variable.
@@ -27,13 +34,13 @@ type SavedVariable struct {
 
 // A Saved is a scalar's bits, part of an array or of a list, or a nil slice.
 type Saved struct {
-	Bits    uint64  `json:"bits,omitempty,string"`
-	Unknown bool    `json:"unknown,omitempty"` // last assigned in a parallel loop
-	Array   int     `json:"array,omitempty"`   // in State.Arrays, from 1
-	Outer   []int   `json:"outer,omitempty"`
-	Items   []Saved `json:"items,omitempty"`
-	Start   int     `json:"start,omitempty"`
-	Length  int     `json:"length,omitempty"`
+	Bits    uint64 `json:"bits,omitempty,string"`
+	Unknown bool   `json:"unknown,omitempty"` // last assigned in a parallel loop
+	Array   int    `json:"array,omitempty"`   // in State.Arrays, from 1
+	List    int    `json:"list,omitempty"`    // in State.Lists, from 1
+	Outer   []int  `json:"outer,omitempty"`
+	Start   int    `json:"start,omitempty"`
+	Length  int    `json:"length,omitempty"`
 }
 
 // Save completes the queued nests and returns the state. Its arrays are live,
@@ -41,16 +48,23 @@ type Saved struct {
 func (s *Step) Save(args []Value) *State {
 	m := s.m
 	m.queue.Flush()
-	state := &State{Loop: m.program.Position(s.loop.Pos).Offset, Iterations: s.Count}
+	state := &State{Iterations: s.Count}
 	for _, arg := range args {
 		if arg.Array != nil {
 			state.Arrays = append(state.Arrays, arg.Array)
 		}
 	}
-	for _, v := range m.program.Entry.Variables {
-		if values := m.frame()[v.Slot:][:v.Type.Slots]; len(values) > 0 && values[0].kind != unset {
-			state.Variables = append(state.Variables, SavedVariable{v.Name, m.program.Position(v.Pos).Offset, state.save(m, values)})
+	for _, a := range s.activations() {
+		if !leadsTo(a.function.Body, a.at) {
+			m.refuse(a.at, "a checkpoint cannot be resumed from here; call the function that has the time loop in a statement of its own")
 		}
+		frame := SavedFrame{At: m.program.Position(a.at).Offset}
+		for _, v := range a.function.Variables {
+			if values := m.stack[a.base+v.Slot:][:v.Type.Slots]; len(values) > 0 && values[0].kind != unset {
+				frame.Variables = append(frame.Variables, SavedVariable{v.Name, m.program.Position(v.Pos).Offset, state.save(m, values)})
+			}
+		}
+		state.Frames = append(state.Frames, frame)
 	}
 	return state
 }
@@ -68,7 +82,11 @@ func (state *State) save(m *Machine, values []value) []Saved {
 		case p.kind == nowhere:
 			out.Bits = v.bits
 		case p.kind == inList:
-			out.Items = state.save(m, p.list.items)
+			if out.List = number(&state.lists, p.list) + 1; out.List > len(state.Lists) {
+				state.Lists = append(state.Lists, nil)
+				items := state.save(m, p.list.items)
+				state.Lists[out.List-1] = items
+			}
 		case p.array.data == nil:
 			m.refuse(m.program.Entry.Pos, "the state cannot be saved while an array's rows are not all made")
 		default:
@@ -84,19 +102,23 @@ func (state *State) save(m *Machine, values []value) []Saved {
 // A resumption is a call on its way to the loop that a state was saved in.
 type resumption struct {
 	*State
-	loop token.Pos
+	entered int       // frames
+	at      token.Pos // where the current one goes on
 }
 
-func (m *Machine) restore(state *State) {
-	entry := m.program.Entry
-	m.resume = &resumption{state, entry.Pos + token.Pos(state.Loop-m.program.Position(entry.Pos).Offset)}
-	checkState(leadsTo(entry.Body, m.resume.loop))
-	for _, saved := range state.Variables {
-		i := slices.IndexFunc(entry.Variables, func(v front.Variable) bool {
+// restore gives the function just entered its saved variables.
+func (m *Machine) restore(f *front.Func) {
+	r := m.resume
+	checkState(r.entered < len(r.Frames))
+	frame := r.Frames[r.entered]
+	r.entered, r.at = r.entered+1, f.Pos+token.Pos(frame.At-m.program.Position(f.Pos).Offset)
+	checkState(leadsTo(f.Body, r.at))
+	for _, saved := range frame.Variables {
+		i := slices.IndexFunc(f.Variables, func(v front.Variable) bool {
 			return v.Name == saved.Name && m.program.Position(v.Pos).Offset == saved.Offset
 		})
 		checkState(i >= 0)
-		copy(m.frame()[entry.Variables[i].Slot:], state.load(m, saved.Values, entry.Variables[i].Type, 1))
+		copy(m.frame()[f.Variables[i].Slot:], r.load(m, saved.Values, f.Variables[i].Type, 1))
 	}
 }
 
@@ -121,13 +143,14 @@ func (state *State) loadOne(m *Machine, s Saved, leaf *front.Type) value {
 		return value{kind: poisoned}
 	case leaf.Kind == front.Scalar:
 		return constant(leaf.Elem, leaf.Elem.Wrap(s.Bits))
-	case s.Array == 0 && s.Items == nil:
+	case s.Array == 0 && s.List == 0:
 		return value{kind: sliced}
 	}
 	part := &slice{offset: integer(s.Start), length: s.Length}
-	extent := len(s.Items) / max(leaf.Of.Slots, 1)
-	if s.Items != nil {
-		part.list = &list{state.load(m, s.Items, leaf.Of, extent), extent}
+	var extent int
+	if s.List != 0 {
+		part.list = state.loadList(m, s.List-1, leaf.Of)
+		extent = part.list.length
 	} else {
 		checkState(s.Array > 0 && s.Array <= len(state.Arrays))
 		a := state.Arrays[s.Array-1]
@@ -142,7 +165,29 @@ func (state *State) loadOne(m *Machine, s Saved, leaf *front.Type) value {
 	return value{kind: sliced, slice: part}
 }
 
-// skip drops the statements of a block that come before the loop being resumed.
+func (state *State) loadList(m *Machine, i int, element *front.Type) *list {
+	checkState(i >= 0 && i < len(state.Lists))
+	if state.lists == nil {
+		state.lists = make([]*list, len(state.Lists))
+	}
+	length := len(state.Lists[i]) / max(element.Slots, 1)
+	items := state.load(m, state.Lists[i], element, length) // checks the type at each use
+	if state.lists[i] == nil {
+		state.lists[i] = &list{items, length}
+	}
+	return state.lists[i]
+}
+
+// leadsTo reports whether running can go on in s from the loop or call at pos,
+// given only the variables.
+func leadsTo(s *front.Stmt, pos token.Pos) bool {
+	if s.Kind == front.For {
+		return s.Pos == pos
+	}
+	return s.Rejoins(pos) || slices.ContainsFunc(s.List, func(inner *front.Stmt) bool { return leadsTo(inner, pos) })
+}
+
+// skip drops the statements of a list that come before the place being resumed.
 func (r *resumption) skip(list []*front.Stmt) []*front.Stmt {
-	return list[slices.IndexFunc(list, func(s *front.Stmt) bool { return leadsTo(s, r.loop) }):]
+	return list[slices.IndexFunc(list, func(s *front.Stmt) bool { return leadsTo(s, r.at) }):]
 }

@@ -14,7 +14,13 @@ func (m *Machine) exec(s *front.Stmt) (left bool) {
 			return false
 		}
 	}
-	for _, call := range s.Before {
+	calls := s.Before
+	if m.resume != nil && s.Rejoins(m.resume.at) {
+		calls = calls[len(calls)-1:]
+	} else if m.resume != nil && s.Kind == front.If {
+		return m.exec(m.resume.skip(s.List)[0])
+	}
+	for _, call := range calls {
 		m.call(call)
 	}
 	switch s.Kind {

@@ -11,9 +11,12 @@ import (
 
 // timeLoop interprets a loop that has nests inside.
 func (m *Machine) timeLoop(s *front.Stmt) (left bool) {
+	if !s.Loop.Nested && m.resume == nil {
+		return m.iterate(s, nil)
+	}
 	m.timeLoops++
 	defer func() { m.timeLoops-- }()
-	if m.timeLoops > 1 || !s.Loop.Nested || m.hooks.Progress == nil && m.hooks.Step == nil && m.resume == nil {
+	if m.resume == nil && (m.timeLoops > 1 || m.hooks.Progress == nil && m.hooks.Step == nil) {
 		return m.iterate(s, nil)
 	}
 	step := Step{m: m, loop: s}
@@ -24,13 +27,12 @@ func (m *Machine) timeLoop(s *front.Stmt) (left bool) {
 	if total > 0 {
 		total += step.Count
 	}
-	resumable := m.hooks.Step != nil && m.depth == 0 && leadsTo(m.program.Entry.Body, s.Pos)
 	return m.iterate(s, func() {
 		step.Count++
 		if m.hooks.Progress != nil {
 			m.hooks.Progress(step.Count, total)
 		}
-		if resumable {
+		if m.hooks.Step != nil {
 			if err := m.hooks.Step(&step); err != nil {
 				panic(hookFailure{err})
 			}
@@ -60,28 +62,36 @@ func (m *Machine) tripCount(loop *front.Loop) int {
 	return max(box.CeilDiv(distance, step), 0)
 }
 
-// leadsTo reports whether s is the loop at pos, or blocks alone lead to it.
-func leadsTo(s *front.Stmt, pos token.Pos) bool {
-	if s.Kind == front.For {
-		return s.Pos == pos
-	}
-	return s.Kind == front.Block && slices.ContainsFunc(s.List, func(inner *front.Stmt) bool { return leadsTo(inner, pos) })
-}
-
-// A Step is the moment after an iteration of one of the entry function's time loops.
+// A Step is the moment after an iteration of an outermost loop over nests.
 type Step struct {
-	Count int // iterations so far
+	Count int // of this loop's iterations so far
 	m     *Machine
 	loop  *front.Stmt
 }
 
-// Array completes the queued nests, and returns the array that a variable of the
-// entry function holds now, or nil. It is collective.
+// An activation is a function that is running, and the call or loop that it is at.
+type activation struct {
+	function *front.Func
+	base     int
+	at       token.Pos
+}
+
+func (s *Step) activations() []activation {
+	return append(slices.Clip(s.m.callers), activation{s.m.function, s.m.base, s.loop.Pos})
+}
+
+// Array completes the queued nests, and returns the array that a variable holds
+// now, or nil. The innermost function with such a variable counts. It is collective.
 func (s *Step) Array(name string) *dist.Array {
 	s.m.queue.Flush()
-	for _, v := range slices.Backward(s.m.program.Entry.Variables) {
-		if held := s.m.frame()[v.Slot].slice; v.Name == name && v.Type.IsArray() && held != nil && held.array != nil && held.array.data != nil && len(held.outer) == 0 {
-			return held.array.data.Array
+	for _, a := range slices.Backward(s.activations()) {
+		for _, v := range slices.Backward(a.function.Variables) {
+			if v.Name != name || !v.Type.IsArray() {
+				continue
+			}
+			if held := s.m.stack[a.base+v.Slot].slice; held != nil && held.array != nil && held.array.data != nil && len(held.outer) == 0 {
+				return held.array.data.Array
+			}
 		}
 	}
 	return nil

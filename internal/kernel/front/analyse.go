@@ -41,7 +41,8 @@ func indexesSlice(e *Expr) bool { return e.Kind == Index && e.Args[0].Type.Kind 
 func hasSideEffect(e *Expr) bool { return e.Kind == Call && (e.Func.stores || e.Func.changes) }
 
 // analyse fills in what the evaluator needs to know about loops and stores.
-func analyse(program *Program, funcs []*Func) {
+func analyse(program *Program) {
+	funcs := program.Funcs
 	for _, f := range funcs {
 		f.changes = f.Literal && slices.ContainsFunc(assignedIn(f.Body).list, func(v *Expr) bool { return v.Slot < f.Base })
 	}
@@ -106,6 +107,20 @@ func hoistCalls(s *Stmt) {
 	for _, e := range slices.Concat(s.Dst, tuple, s.Src) {
 		hoist(e)
 	}
+}
+
+// Rejoins reports whether the last of s.Before is a call at pos, and what is left
+// of s after it needs no result of the others.
+func (s *Stmt) Rejoins(pos token.Pos) bool {
+	last := len(s.Before) - 1
+	if last < 0 || s.Before[last].Pos != pos || s.Before[last].Func.Literal {
+		return false
+	}
+	var earlier slotSet
+	for _, call := range s.Before[:last] {
+		earlier.add(&Expr{Kind: Local, Type: call.Type, Slot: call.Slot})
+	}
+	return !slices.ContainsFunc(slices.Concat(s.Dst, s.Src), earlier.in)
 }
 
 func analyseStmt(program *Program, s *Stmt) {

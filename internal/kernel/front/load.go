@@ -59,7 +59,7 @@ func Load(filename string, source []byte, function string) (program *Program, er
 		return nil, &Error{token.Position{Filename: filename}, fmt.Sprintf("no function is named %q; the file has %s", function, functionNames(pkg))}
 	}
 	l.lowerProgram(entry)
-	analyse(l.program, l.all)
+	analyse(l.program)
 	return l.program, nil
 }
 

@@ -15,7 +15,6 @@ type lowerer struct {
 	decls     map[types.Object]*ast.FuncDecl
 	funcs     map[types.Object]*Func // declared functions, and variables that name a literal
 	variables map[types.Object]*Expr
-	all       []*Func
 	unlowered []types.Object
 
 	frame   *Func // owns the slots being handed out
@@ -30,7 +29,7 @@ func (l *lowerer) refuse(pos token.Pos, format string, args ...any) {
 // lowerProgram lowers only what entry can reach, so that a file may hold other code.
 func (l *lowerer) lowerProgram(entry *types.Func) {
 	init := &Func{Name: "init", Body: &Stmt{Kind: Block}}
-	l.program.Init, l.all = init, []*Func{init}
+	l.program.Init, l.program.Funcs = init, []*Func{init}
 	l.program.Entry = l.function(entry, entry.Pos())
 	initialisers := map[types.Object]*types.Initializer{}
 	for _, in := range l.info.InitOrder {
@@ -107,7 +106,7 @@ func (l *lowerer) declareSignature(f *Func, signature *types.Signature) {
 	for v := range signature.Results().Variables() {
 		f.Results = append(f.Results, declare(v))
 	}
-	l.all = append(l.all, f)
+	l.program.Funcs = append(l.program.Funcs, f)
 }
 
 func (l *lowerer) lowerBody(f *Func, signature *types.Signature, body *ast.BlockStmt) {

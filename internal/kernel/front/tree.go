@@ -15,6 +15,7 @@ type Program struct {
 	// Init gives the package's variables their values. Its frame stays at the
 	// bottom of the stack, where Global expressions find them.
 	Init  *Func
+	Funcs []*Func // all of them
 	Loops int
 	Sites int
 	files *token.FileSet
