@@ -12,6 +12,7 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/dist"
+	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
 	"github.com/yonder-hpc/yonder/internal/kernel/eval"
@@ -117,13 +118,20 @@ func Job(t testing.TB, filename string, source []byte, function string, args ...
 	}
 	job := oracle.Job{Source: source, Function: function, Args: driver.Collect(driver.Leaves(program.Entry.Params, ""), values)}
 	for i, slice := range slices {
-		job.Args[i] = valueOf(t, slice)
+		job.Args[i] = ValueOf(t, slice.Interface())
 	}
 	return program, job
 }
 
-func valueOf(t testing.TB, slice reflect.Value) oracle.Value {
-	rows, err := driver.RowsOf(slice)
+// ValueOf returns a scalar or nested slice as the oracle takes it.
+func ValueOf(t testing.TB, x any) oracle.Value {
+	v := reflect.ValueOf(x)
+	if scalar := elem.OfKind(v.Kind()); scalar != elem.Invalid {
+		data := make([]byte, scalar.Size())
+		scalar.Store(data, scalar.Bits(v))
+		return oracle.Value{Type: scalar, Data: data}
+	}
+	rows, err := driver.RowsOf(v)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,11 +139,14 @@ func valueOf(t testing.TB, slice reflect.Value) oracle.Value {
 }
 
 // Setups returns every engine on 1, 2, 3 and 7 ranks, and then runs that take
-// the paths of large problems: tiles, threads, deep ghosts and buffers.
+// the paths of large problems: tiles, threads, deep ghosts and buffers. Short
+// tests get only the last few.
 func Setups() (setups []Setup) {
 	for _, engine := range engines.Names() {
 		for _, ranks := range []int{1, 2, 3, 7} {
-			setups = append(setups, Setup{Options: driver.Options{Engine: engine}, Ranks: ranks})
+			if !testing.Short() {
+				setups = append(setups, Setup{Options: driver.Options{Engine: engine}, Ranks: ranks})
+			}
 		}
 	}
 	return append(setups,

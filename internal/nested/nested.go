@@ -13,9 +13,10 @@ func Zeros[A any](shape ...int) A {
 }
 
 func zeros(t reflect.Type, shape []int) reflect.Value {
-	a := reflect.MakeSlice(t, shape[0], shape[0])
-	if len(shape) > 1 {
-		for i := range shape[0] {
+	a := reflect.New(t).Elem()
+	if t.Kind() == reflect.Slice {
+		a.Set(reflect.MakeSlice(t, shape[0], shape[0]))
+		for i := 0; i < shape[0] && t.Elem().Kind() == reflect.Slice; i++ {
 			a.Index(i).Set(zeros(t.Elem(), shape[1:]))
 		}
 	}
@@ -25,8 +26,13 @@ func zeros(t reflect.Type, shape []int) reflect.Value {
 // Random is like Zeros, with cells drawn evenly from lo to hi. Integers are
 // truncated, and a bool is true from 1 up.
 func Random[A any](seed uint64, lo, hi float64, shape ...int) A {
-	a, random := Zeros[A](shape...), rand.New(rand.NewPCG(seed, 0))
-	for cell := range Cells(a) {
+	return Of(reflect.TypeFor[A](), seed, lo, hi, shape...).(A)
+}
+
+// Of is Random for a type that is known only at run time, and may be a scalar's.
+func Of(t reflect.Type, seed uint64, lo, hi float64, shape ...int) any {
+	a, random := zeros(t, shape), rand.New(rand.NewPCG(seed, 0))
+	walk(a, func(cell reflect.Value) bool {
 		switch v := lo + (hi-lo)*random.Float64(); {
 		case cell.CanFloat():
 			cell.SetFloat(v)
@@ -37,8 +43,9 @@ func Random[A any](seed uint64, lo, hi float64, shape ...int) A {
 		default:
 			cell.SetBool(v >= 1)
 		}
-	}
-	return a
+		return true
+	})
+	return a.Interface()
 }
 
 // Cells yields the cells of a nested slice in row-major order, or a itself if it is no slice.
@@ -47,7 +54,7 @@ func Cells(a any) iter.Seq[reflect.Value] {
 }
 
 func walk(a reflect.Value, yield func(reflect.Value) bool) bool {
-	if a.Kind() != reflect.Slice {
+	if a.Kind() != reflect.Slice && a.Kind() != reflect.Array {
 		return yield(a)
 	}
 	for i := range a.Len() {

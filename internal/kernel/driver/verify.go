@@ -21,6 +21,11 @@ func (r *Report) ExactSums(program *front.Program) (sums []oracle.ExactSum) {
 			sums = append(sums, sum)
 		}
 	}
+	for pos := range r.Nests {
+		if len(sums) > 0 && pos.IsValid() { // a helper's sum is ordinary when a nest calls it
+			sums = append(sums, oracle.ExactSum{Loop: program.Position(pos).Offset})
+		}
+	}
 	return sums
 }
 

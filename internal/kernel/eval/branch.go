@@ -10,9 +10,10 @@ import (
 // A path is the state of the iterations for which its mask holds. Both arms of
 // a branch that varies are lifted, and their paths merged with selects.
 type path struct {
-	mask   ir.Value
-	frame  []value
-	stores []store
+	mask     ir.Value
+	frame    []value
+	stores   []store
+	privates [][]value
 }
 
 // An exit is a path that has taken a jump and not yet landed.
@@ -36,12 +37,22 @@ func (m *Machine) mark() mark {
 
 func (l *lifter) snapshot() path {
 	l.work += (l.m.end - l.m.base) / 64
-	return path{l.mask, slices.Clone(l.m.frame()), slices.Clone(l.stores)}
+	p := path{mask: l.mask, frame: slices.Clone(l.m.frame()), stores: slices.Clone(l.stores)}
+	for _, own := range l.privates {
+		p.privates = append(p.privates, slices.Clone(own.items))
+		l.work++
+	}
+	return p
 }
 
 func (l *lifter) resume(p path) {
 	l.mask, l.stores = p.mask, p.stores
 	copy(l.m.frame(), p.frame)
+	for i, own := range l.privates {
+		if clear(own.items); i < len(p.privates) {
+			copy(own.items, p.privates[i])
+		}
+	}
 }
 
 // branch lifts both arms of a condition, and reports whether both left.
@@ -97,14 +108,20 @@ func (l *lifter) arrive(p path, left bool) {
 
 // join merges into the current path another, whose iterations cond picks out.
 func (l *lifter) join(cond ir.Value, other path) {
-	frame := l.m.frame()
-	for i := range frame {
-		if frame[i] != other.frame[i] {
-			frame[i] = l.merge(cond, other.frame[i], frame[i])
-		}
+	l.joinSlots(cond, l.m.frame(), other.frame)
+	for i, items := range other.privates {
+		l.joinSlots(cond, l.privates[i].items, items)
 	}
 	l.joinStores(cond, other)
 	l.mask = l.or(l.mask, other.mask)
+}
+
+func (l *lifter) joinSlots(cond ir.Value, slots, others []value) {
+	for i := range slots {
+		if slots[i] != others[i] {
+			slots[i] = l.merge(cond, others[i], slots[i])
+		}
+	}
 }
 
 // conflicting is the poison of a slice variable on which two paths disagree.

@@ -241,6 +241,13 @@ func (b *builder) divide(in ir.Instr) ir.Value {
 		}
 		return b.binary(ir.Shr, in.A, b.constant(t, uint64(bits.TrailingZeros(uint(y.lo)))))
 	}
+	if y.lo == y.hi && y.lo > 0 && y.lo&(y.lo-1) == 0 {
+		rounded := b.pick(b.binary(ir.Lt, in.A, b.constant(t, 0)), b.binary(ir.Add, in.A, b.constant(t, uint64(y.lo-1))), in.A)
+		if in.Op == ir.Rem {
+			return b.binary(ir.Sub, in.A, b.and(rounded, b.constant(t, uint64(-y.lo))))
+		}
+		return b.binary(ir.Shr, rounded, b.constant(t, uint64(bits.TrailingZeros(uint(y.lo)))))
+	}
 	if !x.fits(elem.Int32) || !y.fits(elem.Int32) || x.lo == math.MinInt32 && y.lo < 0 {
 		return 0
 	}

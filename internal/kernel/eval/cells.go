@@ -64,7 +64,9 @@ func (l *lifter) settleIndex(p *place, i value, length int, e *front.Expr) value
 	if p.kind == inArray && length == p.array.shape[p.depth] && l.isPeriodic(i, length) {
 		return i
 	}
-	l.follow(i.hint())
+	if l.worthSplitting(i.hint(), p, e) {
+		l.follow(i.hint())
+	}
 	if length == 0 {
 		return integer(0)
 	}
@@ -161,6 +163,8 @@ func (l *lifter) cellAt(array *sched.Array, index [box.MaxDims]value) *cell {
 
 func (l *lifter) loadCell(array *sched.Array, index [box.MaxDims]value, e *front.Expr) value {
 	l.touchesArrays = true
+	array, index = l.ownCell(array, index)
+	number(&l.read, array)
 	isTable := l.isTable(array)
 	if isTable && !slices.ContainsFunc(index[:], func(i value) bool { return i.kind != known }) {
 		return l.readTable(array, index)
@@ -181,18 +185,46 @@ func (l *lifter) loadCell(array *sched.Array, index [box.MaxDims]value, e *front
 	}
 	l.makeWayFor(c)
 	v := l.varyingOf(l.load(c, e))
-	if isTable && array.Type.IsInt() && !slices.ContainsFunc(c.at[:], func(x coordinate) bool { return x.dynamic != 0 }) {
-		// If this is used as an index, a short list of places is worth unrolling.
-		for d := 0; d < array.Dims && v.form == nil; d++ {
-			if hint := l.singles(&c.at[d].Affine, maxScatteredCells); hint != nil {
-				v.form = &form{split: hint}
-			}
+	if isTable && array.Type.IsInt() {
+		if hint := l.scatter(c); hint != nil {
+			v.form = &form{split: hint}
 		}
 	}
 	return v
 }
 
-const maxScatteredCells = 512
+// scatter returns the split that makes a short list of places known one by one.
+func (l *lifter) scatter(c *cell) (hint *split) {
+	const maxScatteredCells = 512
+	var moves ir.Affine
+	for _, x := range c.at {
+		if x.dynamic != 0 {
+			return nil
+		}
+		for counter, coef := range x.Coef {
+			moves.Coef[counter] |= coef
+		}
+	}
+	if _, ok := moves.Sole(); ok {
+		if hint = l.singles(&moves, maxScatteredCells); hint != nil {
+			hint.scatters = hint.modulus > maxUnroll
+		}
+	}
+	return hint
+}
+
+// worthSplitting reports whether an index is better made known or linear than
+// computed in each lane.
+func (l *lifter) worthSplitting(hint *split, p *place, e *front.Expr) bool {
+	switch {
+	case hint == nil || p.kind != inArray:
+		return hint != nil && (!hint.costly || !hint.scatters && hint.modulus == l.counts[hint.counter] || e.Type.HasSlices())
+	case hint.scatters && p.array.data != nil && p.array.data.Array != nil:
+		// A computed index makes a store serial, and has a load's array copied to every rank.
+		return l.written[p.array.data] || !p.array.data.Small() && l.m.queue.Team.Size() > 1
+	}
+	return true
+}
 
 func (l *lifter) load(c *cell, e *front.Expr) ir.Value {
 	node, ok := l.loads[*c]
@@ -218,12 +250,21 @@ func (l *lifter) touch(c *cell, in ir.Instr, e *front.Expr) ir.Value {
 
 func (l *lifter) storeCell(array *sched.Array, index [box.MaxDims]value, v value, e *front.Expr) {
 	l.touchesArrays = true
-	l.stopReadingAsTable(array)
+	array, index = l.ownCell(array, index)
+	l.stopReadingAsTable(array, index)
 	c := l.cellAt(array, index)
+	var unmoved []*front.Stmt
 	for _, p := range l.parts {
-		if p.parallel && p.counter >= 0 && l.mask == l.always && !slices.ContainsFunc(c.at[:], func(x coordinate) bool { return x.Coef[p.counter] != 0 }) {
-			l.demote(p.loop, "several of its iterations may write one cell of "+e.Name)
+		if p.parallel && p.counter >= 0 && !slices.ContainsFunc(c.at[:], func(x coordinate) bool { return x.Coef[p.counter] != 0 }) {
+			unmoved = append(unmoved, p.loop)
 		}
+	}
+	if len(unmoved) > 0 && l.mask == l.always {
+		if c.at[0].dynamic == 0 {
+			l.tryAsScratch(array, unmoved[len(unmoved)-1])
+		}
+		l.alwaysSerial[unmoved[0]] = true
+		l.demote(unmoved[0], "several of its iterations may write one cell of "+e.Name)
 	}
 	if i := slices.IndexFunc(l.stores, func(s store) bool { return *s.cell == *c }); i >= 0 {
 		l.stores[i].value = v
@@ -295,7 +336,7 @@ func (l *lifter) coversRows(p *place) bool {
 	}
 	for d, part := range l.parts {
 		a, ok := l.affineOf(p.index[d])
-		if !ok || part.loop.Loop.Breaks || l.rangeOf(&a) != (span{0, p.array.shape[d] - 1}) {
+		if !ok || l.mayEndEarly(part.loop.Loop) || l.rangeOf(&a) != (span{0, p.array.shape[d] - 1}) {
 			return false
 		}
 		if counter, sole := a.Sole(); part.counter >= 0 && (!sole || counter != part.counter || l.counts[counter] != p.array.shape[d]) {

@@ -112,6 +112,12 @@ func (l *lifter) checkDependences() {
 	}
 }
 
+// interleaves reports whether two parts of a loop take turns, so that for equal
+// values of their counter Go runs p first just if pFirst.
+func (p *part) interleaves(q *part, pFirst bool) bool {
+	return p.rises && p.counter >= 0 && q.counter >= 0 && p.stride == q.stride && p.first < q.first == pFirst
+}
+
 // checkOrder examines one write and an access that conflicts with it.
 func (l *lifter) checkOrder(write, other *access, writer, toucher *piece) {
 	reason := func() string {
@@ -127,7 +133,7 @@ func (l *lifter) checkOrder(write, other *access, writer, toucher *piece) {
 	for depth := range min(len(write.parts), len(other.parts)) {
 		p, q := write.parts[depth], other.parts[depth]
 		if p != q {
-			if p.parallel && p.instance == q.instance {
+			if p.parallel && p.instance == q.instance && (!p.interleaves(q, writer.serial < toucher.serial) || !sameIteration(write, other, p.counter, &equal)) {
 				l.demote(p.loop, reason())
 			}
 			break

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"go/token"
+	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
@@ -216,7 +217,10 @@ func (m *Machine) sliceLiteral(e *front.Expr) value {
 	}
 	top := len(m.stack)
 	m.fill(e, e.Type.Of, int(e.Bits))
-	items := &list{append([]value(nil), m.stack[top:]...), int(e.Bits)}
+	items := &list{items: slices.Clone(m.stack[top:]), length: int(e.Bits), global: m.initialising}
+	if m.lifter != nil && !e.Type.Of.HasSlices() && len(items.items) <= maxList {
+		m.lifter.newPrivate(items)
+	}
 	m.stack = m.stack[:top]
 	v := value{kind: sliced, slice: &slice{list: items, offset: integer(0), length: whole}}
 	m.frame()[e.Slot] = v

@@ -25,12 +25,15 @@ const (
 
 // choices are what failed attempts at a nest have taught.
 type choices struct {
-	modes     map[*front.Stmt]loopMode
-	written   map[*sched.Array]bool
-	thrift    thrift
-	consulted rootSet // the inputs whose values shaped the attempts
-	work      int
-	notes     []Note
+	modes        map[*front.Stmt]loopMode
+	written      map[*sched.Array]bool
+	alwaysSerial map[*front.Stmt]bool         // loops that would be no better as nests of their own
+	scratch      map[*sched.Array]*front.Stmt // with the loop whose iterations each have a copy
+	keepShared   bool                         // copies have failed
+	thrift       thrift
+	consulted    rootSet // the inputs whose values shaped the attempts
+	work         int
+	notes        []Note
 }
 
 // progress is the part of a lifter that a split rolls back. Its lists only grow.
@@ -48,6 +51,8 @@ type progress struct {
 	depth      int // ordered ones
 	unrolled   int // copies being made of the current statement
 	running    []variable
+	expansions []expansion
+	privates   []*private
 	certain    *front.Error // a fault that no mask hides
 }
 
@@ -68,6 +73,9 @@ type lifter struct {
 	poisoners   map[int]*front.Stmt
 	repeats     []ir.Repeat
 	varPieces   []int // the piece in which each variable starts
+	base        int   // of the site's frame
+	found       int   // the accumulator of a search, or -1
+	read        []*sched.Array
 	instances   int
 	partsMade   int
 
@@ -80,7 +88,10 @@ type restart struct{}
 // An abandon says that the statement cannot be a nest, and why, if that is worth saying.
 type abandon struct{ reason string }
 
-func (l *lifter) giveUp(reason string) { panic(abandon{reason}) }
+func (l *lifter) giveUp(reason string) {
+	l.abandonScratch()
+	panic(abandon{reason})
+}
 
 func (l *lifter) restartWith(s *front.Stmt, mode loopMode) {
 	if l.modes[s] >= mode {
@@ -92,6 +103,9 @@ func (l *lifter) restartWith(s *front.Stmt, mode loopMode) {
 
 // demote starts again with a loop's iterations in order.
 func (l *lifter) demote(s *front.Stmt, reason string) {
+	if s == l.site {
+		l.abandonScratch()
+	}
 	l.notes = append(l.notes, Note{Pos: s.Pos, Text: reason})
 	l.restartWith(s, inOrder)
 }
@@ -102,12 +116,15 @@ func (l *lifter) demoteCarrier(v value, name string) {
 		l.giveUp("it chooses between slices by a value that varies")
 	}
 	if s := l.poisoners[int(v.bits)]; s != nil && v.typ == 0 {
+		l.alwaysSerial[s] = len(s.Site.Reductions) == 0
 		l.demote(s, name+" passes from one iteration to the next")
 	}
 }
 
 func (l *lifter) spend(s *front.Stmt) {
-	if l.work++; l.work > maxWork {
+	if l.work++; l.work > maxWork/16 && l.site.Loop != nil && l.site.Loop.ScalarsOnly {
+		l.giveUp("")
+	} else if l.work > maxWork {
 		l.m.refuse(l.site.Pos, "this loop is too large to compile once its calls and inner loops (line %d) are expanded", l.m.program.Position(s.Pos).Line)
 	}
 }
@@ -124,7 +141,7 @@ func (l *lifter) countPart() {
 // but so would a sum over a cell's neighbours be, and become exact.
 func (l *lifter) allowsSerial() bool {
 	loop := l.site.Loop
-	return loop == nil || !loop.Nested || !loop.Overwrites && (loop.SumsInside || !l.hasSerialLoop)
+	return loop == nil || !loop.Nested || loop.ScalarsOnly || !loop.Overwrites && (loop.SumsInside || !l.hasSerialLoop)
 }
 
 // noteSerialLoop notes an ordered inner loop with no parallel one around it.
@@ -134,14 +151,46 @@ func (l *lifter) noteSerialLoop() {
 	}
 }
 
+// searching reports whether the nest is a search whose iterations all run.
+func (l *lifter) searching() bool { return l.site.Site.Exit != nil && l.modes[l.site] == anyOrder }
+
+func (l *lifter) endsSearch(jump *front.Stmt) bool {
+	return l.searching() && jump == l.site.Site.Exit && l.m.base == l.base
+}
+
+// stopSearching is called where an iteration after the one that ends a search could do harm.
+func (l *lifter) stopSearching() {
+	if l.searching() {
+		l.demote(l.site, "it can end early")
+	}
+}
+
+// escapes returns the jumps that leave a loop for somewhere other than its end.
+func (l *lifter) escapes(loop *front.Loop) []*front.Stmt {
+	return slices.DeleteFunc(slices.Clone(loop.Escapes), l.endsSearch)
+}
+
+func (l *lifter) mayEndEarly(loop *front.Loop) bool {
+	if loop == l.site.Loop && l.endsSearch(l.site.Site.Exit) {
+		return false
+	}
+	return loop.Breaks || len(l.escapes(loop)) > 0
+}
+
 // lift returns the nest that does what s does, or one marked as interpreted.
 func (m *Machine) lift(s *front.Stmt) *nest {
-	c := &choices{modes: map[*front.Stmt]loopMode{}, written: map[*sched.Array]bool{}}
+	c := &choices{
+		modes: map[*front.Stmt]loopMode{}, alwaysSerial: map[*front.Stmt]bool{},
+		written: map[*sched.Array]bool{}, scratch: map[*sched.Array]*front.Stmt{},
+	}
+	if s.Loop != nil && s.Loop.ScalarsOnly && slices.ContainsFunc(s.Site.Reductions, func(u *front.Update) bool { return u.Op == ir.Add && u.Var.Type.Elem.IsFloat() }) {
+		c.modes[s] = inOrder // its sums are ordinary Go
+	}
 	frame := slices.Clone(m.frame())
 	top, base, end, function, depth := len(m.stack), m.base, m.end, m.function, m.depth
 	for {
 		l := &lifter{
-			m: m, site: s, choices: c, builder: newBuilder(), progress: progress{unrolled: 1},
+			m: m, site: s, base: base, found: -1, choices: c, builder: newBuilder(), progress: progress{unrolled: 1},
 			nest:  &nest{uniforms: make([]uniform, 1), faulted: -1},
 			loads: map[cell]ir.Value{}, linearNodes: map[ir.Value]value{}, uniformIDs: map[uniform]ir.Value{}, poisoners: map[int]*front.Stmt{},
 		}
@@ -192,8 +241,9 @@ func (l *lifter) try() (done bool) {
 	for _, p := range l.pieces {
 		l.kernels = append(l.kernels, p.kernels...)
 	}
+	l.finishExpansions()
 	l.serial = l.modes[l.site] != anyOrder && slices.ContainsFunc(l.kernels, func(k kernel) bool { return k.ir.Axes == 0 })
-	if l.refusal == nil && l.site.Loop != nil && !l.touchesArrays || l.serial && !l.allowsSerial() {
+	if l.refusal == nil && l.site.Loop != nil && !l.touchesArrays && !l.site.Loop.ScalarsOnly || l.serial && !l.allowsSerial() {
 		l.giveUp("")
 	}
 	return true
@@ -224,6 +274,9 @@ func (l *lifter) takeInputs() {
 // giveOutputs arranges for the variables that the loop assigned, and any jump
 // out of it, to reach the interpreter.
 func (l *lifter) giveOutputs(left bool) {
+	if exit := l.site.Site.Exit; l.found >= 0 && slices.Contains(l.site.Loop.Escapes, exit) {
+		l.outputs = append(l.outputs, output{jump: exit, accumulator: l.found})
+	}
 	for _, e := range l.exits {
 		out := output{jump: e.jump, accumulator: -1}
 		mask := l.mask

@@ -16,6 +16,7 @@ const maxLinear = 1 << 46
 type split struct {
 	counter, at, modulus int
 	costly               bool // worth it for an index, but not for a guard
+	scatters             bool // it makes many parts of one cell each
 }
 
 // affineOf returns v as a linear form, if it is one.

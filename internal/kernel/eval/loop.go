@@ -20,13 +20,18 @@ const (
 
 const (
 	maxUnroll      = 32   // iterations, unless there is no other way
+	maxUndecided   = 25   // iterations whose condition varies
 	maxUnrollTotal = 1024 // of loops inside each other
 )
 
 // A part is a range of a loop's iterations that is lifted as one.
 type part struct {
-	loop     *front.Stmt
-	instance int // the same for all parts of one run of a loop
+	loop *front.Stmt
+	stretch
+	variable value
+	values   span // that the variable takes in all parts
+	rises    bool // Go runs its iterations in the counter's order
+	instance int  // the same for all parts of one run of a loop
 	parallel bool
 	counter  int      // -1 if it has one iteration
 	marker   ir.Value // the Loop instruction of an ordered part
@@ -38,8 +43,9 @@ type trip struct {
 	step, count int
 	// If ragged, those are all that any outer iteration needs, and each runs only
 	// the ones from start on that meet the loop's condition.
-	ragged bool
-	start  value
+	ragged   bool
+	start    value
+	reversed bool // Go runs them last first
 }
 
 // loop lifts a loop inside a nest.
@@ -57,7 +63,7 @@ func (l *lifter) loop(s *front.Stmt) (left bool) {
 		l.giveUp("")
 	case changesSlice:
 		return l.unroll(s, t.count)
-	case mode == anyOrder && counted && !loop.Breaks && l.axes < ir.MaxAxes:
+	case mode == anyOrder && counted && !l.mayEndEarly(loop) && l.axes < ir.MaxAxes:
 		if top || !short || !l.betterUnrolled(loop, t.count) {
 			l.parallel(s, t)
 			return false
@@ -133,14 +139,17 @@ func (l *lifter) tripOf(loop *front.Loop) (t trip, ok bool) {
 // unroll lifts a loop's body once for each iteration.
 func (l *lifter) unroll(s *front.Stmt, expected int) (left bool) {
 	m, loop := l.m, s.Loop
-	since, outer := m.mark(), l.unrolled
+	since, outer, undecided := m.mark(), l.unrolled, 0
 	for count := 1; !left; count++ {
 		if loop.Cond != nil {
 			cond := m.condition(loop.Cond)
 			if cond.kind == varying {
-				l.restartWith(s, ordered)
-			}
-			if cond.bits == 0 {
+				// A few iterations that may each be the last keep their known indices.
+				if undecided++; undecided > maxUndecided || !loop.PicksElements {
+					l.restartWith(s, ordered)
+				}
+				l.branch(cond.node, func() bool { return false }, func() bool { return m.leave(&front.Stmt{Kind: front.Break, Target: s}) })
+			} else if cond.bits == 0 {
 				break
 			}
 		}
@@ -213,7 +222,7 @@ func (l *lifter) parallel(s *front.Stmt, t trip) {
 	upwards := t
 	if t.step < 0 {
 		upwards.first.Const += (t.count - 1) * t.step
-		upwards.step = -t.step
+		upwards.step, upwards.reversed = -t.step, true
 	}
 	l.eachPart(s, upwards, true, func(variable value) {
 		l.openPiece()
@@ -243,7 +252,7 @@ func (l *lifter) eachPart(s *front.Stmt, t trip, parallel bool, lift func(variab
 	}
 	for todo := []stretch{{0, 1, t.count}}; len(todo) > 0; {
 		r := todo[0]
-		p := &part{loop: s, instance: instance, parallel: parallel, counter: -1}
+		p := &part{loop: s, stretch: r, rises: !t.reversed, instance: instance, parallel: parallel, counter: -1}
 		first := t.first
 		first.Const += r.first * t.step
 		l.axes, l.depth = axes, depth
@@ -259,8 +268,11 @@ func (l *lifter) eachPart(s *front.Stmt, t trip, parallel bool, lift func(variab
 			l.depth++
 		}
 		l.parts = append(outer, p)
-		variable, _ := l.linear(t.start.typ, first)
-		cut := l.attempt(p, func() { lift(variable) })
+		p.variable, _ = l.linear(t.start.typ, first)
+		if p.values = l.rangeOf(&t.first); parallel {
+			p.values.hi += (t.count - 1) * t.step
+		}
+		cut := l.attempt(p, func() { lift(p.variable) })
 		switch {
 		case cut == nil:
 			todo = todo[1:]
@@ -306,5 +318,6 @@ func (l *lifter) attempt(p *part, lift func()) (cut *split) {
 	clear(l.loads)
 	lift()
 	l.closeScope(first)
+	l.privates = saved.privates
 	return nil
 }

@@ -27,6 +27,8 @@ type Machine struct {
 	jump      *front.Stmt  // being taken, outside a nest
 	lifter    *lifter      // nil outside a nest
 
+	initialising bool // the package's variables
+
 	sites        []siteCache
 	calls        int
 	timeLoops    int // how many loops over nests are running
@@ -34,6 +36,7 @@ type Machine struct {
 	made, spare  []*sched.Array
 	shaping      []*array
 	volatile     map[*sched.Array]bool // written too often to be read as tables
+	copies       []*sched.Array        // for expansions
 	key          []byte
 	args         []uint64
 	accumulators []ir.Accumulator
@@ -70,7 +73,10 @@ type Value struct {
 
 // New returns a machine that sends its nests to queue.
 func New(program *front.Program, queue *sched.Queue) *Machine {
-	return &Machine{program: program, queue: queue, sites: make([]siteCache, program.Sites), volatile: map[*sched.Array]bool{}}
+	return &Machine{
+		program: program, queue: queue, sites: make([]siteCache, program.Sites),
+		volatile: map[*sched.Array]bool{},
+	}
 }
 
 // Call runs the entry function, or the rest of it if from is not nil, and
@@ -96,7 +102,9 @@ func (m *Machine) Call(args []Value, hooks Hooks, from *State) (results []Value,
 	}()
 
 	m.enter(m.program.Init, 0)
+	m.initialising = true
 	m.exec(m.program.Init.Body)
+	m.initialising = false
 	entry := m.program.Entry
 	m.enter(entry, len(m.stack))
 	for _, param := range entry.Params {

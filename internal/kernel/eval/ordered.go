@@ -49,12 +49,15 @@ func (l *lifter) effect(in ir.Instr) ir.Value {
 // ordered lifts a loop as a Loop instruction.
 func (l *lifter) ordered(s *front.Stmt, t trip, counted bool) (left bool) {
 	m, loop := l.m, s.Loop
-	if l.axes == 0 && s != l.site {
+	if !counted {
+		l.stopSearching()
+	}
+	if l.axes == 0 && s != l.site && !l.alwaysSerial[s] {
 		l.noteSerialLoop()
 	}
 	l.flush()
 	o := &orderedLoop{stmt: s}
-	mayLeave := !counted || loop.Breaks
+	mayLeave := !counted || l.mayEndEarly(loop)
 	for _, v := range loop.Assigns {
 		held := m.frame()[v.Slot]
 		if (held.kind == known || held.kind == varying) && (mayLeave || v.Slot != loop.Counted.Var.Slot) {
@@ -63,7 +66,7 @@ func (l *lifter) ordered(s *front.Stmt, t trip, counted bool) (left bool) {
 	}
 	if mayLeave {
 		running := l.newVariable(l.mask)
-		o.running, o.jumps = &running, loop.Escapes
+		o.running, o.jumps = &running, l.escapes(loop)
 		for range o.jumps {
 			o.taken = append(o.taken, l.newVariable(l.never))
 		}

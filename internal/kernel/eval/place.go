@@ -207,17 +207,32 @@ func (m *Machine) storeAll(p *place, dst *front.Expr, from int) {
 		case p.kind == inStack && p.choices == nil:
 			m.stack[p.at+offset] = v
 		case p.kind == inStack:
-			for _, c := range p.choices {
-				slot := p.at + c.offset + offset
-				m.stack[slot] = m.lifter.merge(c.mask, v, m.stack[slot])
-			}
+			m.lifter.storeChosen(m.stack[p.at+offset:], p.choices, v)
 		case v.kind == sliced:
 			m.storeSlice(p, offset, v, dst)
-		case p.kind == inArray:
-			m.lifter.storeCell(p.array.data, p.cell(offset), v, dst)
+		case p.kind == inList:
+			m.storeItem(p, p.at+offset, v, dst)
+		case m.lifter == nil:
+			m.refuse(dst.Pos, "assign to an array and to a slice literal in separate statements")
 		default:
-			m.refuse(dst.Pos, "kernels cannot change a slice literal; use make, or a fixed array such as [3]%s", v.typ)
+			m.lifter.storeCell(p.array.data, p.cell(offset), v, dst)
 		}
+	}
+}
+
+// changesLiteral is why a store is left to the interpreter.
+const changesLiteral = "it changes a slice literal"
+
+func (m *Machine) storeItem(p *place, slot int, v value, dst *front.Expr) {
+	switch {
+	case p.list.private != nil:
+		m.lifter.storePrivate(p, slot, v)
+	case p.list.global:
+		m.refuse(dst.Pos, "kernels cannot change what a package variable holds; make it a parameter")
+	case m.lifter != nil:
+		m.lifter.giveUp(changesLiteral)
+	default:
+		p.list.items[slot] = v
 	}
 }
 
@@ -247,7 +262,7 @@ func (m *Machine) subslice(e *front.Expr) value {
 
 // ahead reports whether a may overlap b and starts later.
 func (m *Machine) ahead(a, b *slice, pos token.Pos) bool {
-	if a == nil || b == nil || a.array == nil || b.array == nil || a.array.data != b.array.data {
+	if a == nil || b == nil || a.list != b.list || a.list == nil && a.array.data != b.array.data {
 		return false
 	}
 	later := m.arith(ir.Instr{Op: ir.Lt, Type: elem.Bool}, pos, b.offset, a.offset)

@@ -115,6 +115,8 @@ func (l *lifter) fault(cond ir.Value, pos token.Pos, reason string) {
 	switch cond = l.and(l.mask, cond); {
 	case cond == l.never || l.certain != nil:
 		return
+	case l.searching():
+		l.stopSearching()
 	case cond == l.always:
 		l.certain = failure
 		return

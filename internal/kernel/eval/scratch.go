@@ -16,7 +16,7 @@ const usualLoop = "make an array's rows in one loop, as in: for i := range a { a
 
 func (m *Machine) makeArray(e *front.Expr) value {
 	if m.lifter != nil {
-		m.lifter.giveUp("it calls make")
+		return m.lifter.makePrivate(e)
 	}
 	a := &array{typ: e.Type}
 	m.frame()[e.Slot] = sliceOf(a)
@@ -105,7 +105,7 @@ func (m *Machine) storeSlice(p *place, offset int, v value, dst *front.Expr) {
 		if a.known > 1 || a.shape[0] > maxList {
 			m.refuse(dst.Pos, usualLoop)
 		}
-		a.rows = &list{slices.Repeat([]value{{kind: sliced}}, a.shape[0]), a.shape[0]}
+		a.rows = &list{items: slices.Repeat([]value{{kind: sliced}}, a.shape[0]), length: a.shape[0]}
 		p.list, p.at = a.rows, int(p.index[0].bits)
 	}
 	p.list.items[p.at+offset] = v
@@ -163,10 +163,10 @@ func (m *Machine) collect() {
 }
 
 func (m *Machine) releaseScratch() {
-	for _, a := range slices.Concat(m.made, m.spare) {
+	for _, a := range slices.Concat(m.made, m.spare, m.copies) {
 		m.queue.Free(a)
 	}
-	m.made, m.spare = nil, nil
+	m.made, m.spare, m.copies = nil, nil, nil
 }
 
 // wholeArray returns a result as an array: its own, or else a copy.

@@ -3,6 +3,7 @@ package eval
 import (
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
+	"github.com/yonder-hpc/yonder/internal/kernel/sched"
 )
 
 const (
@@ -25,6 +26,8 @@ type nest struct {
 	values   []uint64
 	tables   []table
 	kernels  []kernel
+	zeroed   []*sched.Array // before it runs
+	expands  int            // the call whose arrays of copies it uses, if any
 
 	accumulators []ir.Reduction
 	reductions   []reduction
@@ -49,7 +52,7 @@ type siteCache struct {
 
 // runSite queues a statement as a nest, and reports whether it is one.
 func (m *Machine) runSite(s *front.Stmt) bool {
-	if s.Loop != nil && !s.Loop.Indexes {
+	if s.Loop != nil && !s.Loop.Indexes && !m.isLongCalculation(s.Loop) {
 		return false
 	}
 	cache := &m.sites[s.Site.ID]
@@ -60,6 +63,8 @@ func (m *Machine) runSite(s *front.Stmt) bool {
 	switch {
 	case n.refusal != nil:
 		panic(n.refusal)
+	case n.interpreted && n.reason == changesLiteral:
+		return false
 	case n.interpreted && s.Loop == nil:
 		m.refuse(s.Pos, "this store cannot be compiled: %s", n.reason)
 	case n.interpreted:
@@ -68,6 +73,16 @@ func (m *Machine) runSite(s *front.Stmt) bool {
 	}
 	m.run(n, s)
 	return true
+}
+
+// isLongCalculation reports whether a loop that touches no array is worth
+// compiling, which stops the queue.
+func (m *Machine) isLongCalculation(loop *front.Loop) bool {
+	if !loop.ScalarsOnly {
+		return false
+	}
+	count := m.tripCount(loop)
+	return count >= 1024 || count >= 32 && loop.Nested
 }
 
 func (m *Machine) liftAndKeep(s *front.Stmt, cache *siteCache) *nest {
@@ -92,7 +107,7 @@ func (m *Machine) liftAndKeep(s *front.Stmt, cache *siteCache) *nest {
 }
 
 func (m *Machine) checkInterpretable(s *front.Stmt, reason string) {
-	if reason == "" {
+	if reason == "" || s.Loop.ScalarsOnly {
 		return
 	}
 	if !s.Loop.Nested && m.tripCount(s.Loop) > maxInterpretedCells {
@@ -145,6 +160,9 @@ func appendValue(key []byte, v *value) []byte {
 
 // run queues a nest's kernels, and waits for them if they give results.
 func (m *Machine) run(n *nest, s *front.Stmt) {
+	for _, a := range n.zeroed {
+		m.queue.Clear(a)
+	}
 	for i := range n.kernels {
 		k := &n.kernels[i]
 		m.args = m.args[:0]

@@ -173,7 +173,7 @@ func (state *State) loadList(m *Machine, i int, element *front.Type) *list {
 	length := len(state.Lists[i]) / max(element.Slots, 1)
 	items := state.load(m, state.Lists[i], element, length) // checks the type at each use
 	if state.lists[i] == nil {
-		state.lists[i] = &list{items, length}
+		state.lists[i] = &list{items: items, length: length}
 	}
 	return state.lists[i]
 }

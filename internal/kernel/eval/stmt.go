@@ -47,10 +47,14 @@ func (m *Machine) exec(s *front.Stmt) (left bool) {
 
 // leave takes a break, continue or return.
 func (m *Machine) leave(jump *front.Stmt) (left bool) {
-	if m.lifter != nil {
-		m.lifter.exits = append(m.lifter.exits, exit{jump, m.lifter.snapshot()})
-	} else {
+	switch l := m.lifter; {
+	case l == nil:
 		m.jump = jump
+	case l.endsSearch(jump):
+		l.gather(&l.found, ir.Or, l.always)
+		return false
+	default:
+		l.exits = append(l.exits, exit{jump, l.snapshot()})
 	}
 	return true
 }
@@ -137,9 +141,6 @@ func (m *Machine) assign(s *front.Stmt) {
 // outerLoop runs a loop that is in no nest: as a nest if it can be one, and
 // otherwise iteration by iteration.
 func (m *Machine) outerLoop(s *front.Stmt) (left bool) {
-	if s.Site == nil {
-		return m.iterate(s, nil)
-	}
 	m.jump = nil
 	if m.resume == nil && m.runSite(s) {
 		left = m.jump != nil

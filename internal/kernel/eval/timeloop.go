@@ -11,7 +11,7 @@ import (
 
 // timeLoop interprets a loop that has nests inside.
 func (m *Machine) timeLoop(s *front.Stmt) (left bool) {
-	if !s.Loop.Nested && m.resume == nil {
+	if (!s.Loop.Nested || s.Loop.ScalarsOnly) && m.resume == nil {
 		return m.iterate(s, nil)
 	}
 	m.timeLoops++

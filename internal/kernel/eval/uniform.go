@@ -97,9 +97,9 @@ func (l *lifter) readTable(a *sched.Array, index [box.MaxDims]value) value {
 }
 
 // stopReadingAsTable notes that the nest writes an array.
-func (l *lifter) stopReadingAsTable(a *sched.Array) {
-	l.written[a] = true
-	if slices.ContainsFunc(l.tables, func(t table) bool { return t.Array == a }) {
+func (l *lifter) stopReadingAsTable(a *sched.Array, index [box.MaxDims]value) {
+	news := !l.written[a] && slices.ContainsFunc(index[:], func(i value) bool { return i.hint() != nil && i.hint().scatters })
+	if l.written[a] = true; news || slices.ContainsFunc(l.tables, func(t table) bool { return t.Array == a }) {
 		panic(restart{})
 	}
 }
@@ -127,6 +127,9 @@ func (n *nest) pruneUniforms() {
 
 // refresh computes a nest's uniforms, and reports whether the nest still holds.
 func (m *Machine) refresh(n *nest) bool {
+	if n.expands != 0 && n.expands != m.calls {
+		return false
+	}
 	for i := range n.tables {
 		t := &n.tables[i]
 		rewritten := t.call == m.calls && t.writes != t.Writes

@@ -90,8 +90,10 @@ func sliceOf(a *array) value {
 // A list is a slice that every rank holds in full: a literal, or a few arrays
 // of different shapes.
 type list struct {
-	items  []value
-	length int
+	items   []value
+	length  int
+	global  bool     // a package variable holds it
+	private *private // if a nest may change it
 }
 
 // An array is a distributed array, or one whose rows have yet to be made.

@@ -56,6 +56,7 @@ func analyse(program *Program) {
 		}
 	}
 	for _, pass := range []func(*Stmt){
+		splitTuple,
 		func(s *Stmt) { s.Update = asUpdate(s) },
 		hoistCalls,
 		func(s *Stmt) { analyseStmt(program, s) },
@@ -127,7 +128,7 @@ func analyseStmt(program *Program, s *Stmt) {
 	if s.Kind == For {
 		analyseLoop(s)
 	}
-	if s.Kind == For && effectsOf(s).indexes || slices.ContainsFunc(s.Dst, isCell) {
+	if s.Kind == For || slices.ContainsFunc(s.Dst, isCell) {
 		var uses slotSet
 		s.walkFrame(func(s *Stmt) bool {
 			s.eachExpr(func(e *Expr) {
@@ -140,21 +141,24 @@ func analyseStmt(program *Program, s *Stmt) {
 		s.Site = &Site{ID: program.Sites, Uses: uses.list, Reductions: reductionsIn(s)}
 		program.Sites++
 	}
+	if s.Kind == For {
+		s.Site.Exit = searchExit(s)
+	}
 }
 
 func analyseLoop(s *Stmt) {
 	loop := s.Loop
 	assigns := assignedIn(s)
 	loop.Assigns = assigns.list
-	loop.Nested = effectsOf(loop.Body).loops
+	loop.Nested, loop.ScalarsOnly = effectsOf(loop.Body).loops, !effectsOf(s).indexes
 	inside := map[*Stmt]bool{}
 	loop.Body.walk(func(inner *Stmt) bool {
 		inside[inner] = true
-		inner.eachExpr(func(e *Expr) { loop.Makes = loop.Makes || e.Kind == Make })
+		loop.Makes = loop.Makes || len(inner.Src) == 1 && inner.Src[0].Kind == Make && len(inner.Dst) == 1 && assigned(inner.Dst[0]) == nil
 		if inner.Kind == Return || inner.Target != nil && !inside[inner.Target] && inner.Target != s {
 			loop.Escapes = append(loop.Escapes, inner)
 		}
-		loop.Breaks = loop.Breaks || len(loop.Escapes) > 0 || inner.Kind == Break && inner.Target == s
+		loop.Breaks = loop.Breaks || inner.Kind == Break && inner.Target == s
 		return true
 	})
 	loop.Counted = asCounted(loop, assigns)
@@ -183,7 +187,7 @@ func asCounted(loop *Loop, assigns *slotSet) *Counted {
 		return nil
 	}
 	invariant := func(e *Expr) bool {
-		return !assigns.in(e) && !e.some(func(e *Expr) bool { return hasSideEffect(e) || e.Kind == Call && e.Func.Literal })
+		return !assigns.in(e) && !e.some(func(e *Expr) bool { return hasSideEffect(e) || callsLiteral(e) })
 	}
 	side, limit, above := cond.Args[0], cond.Args[1], cond.Swapped
 	if invariant(side) {
@@ -234,6 +238,7 @@ func followCounter(loop *Loop, moving *slotSet) {
 		}
 	}
 	loop.Cond.walk(visit)
+	loop.PicksElements = loop.Cond.some(func(e *Expr) bool { return e.Kind == Index && moving.in(e.Args[1]) })
 	loop.Body.walk(func(s *Stmt) bool {
 		s.eachExpr(visit)
 		for _, dst := range s.Dst {

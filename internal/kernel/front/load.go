@@ -17,9 +17,10 @@ import (
 
 // Limits on a kernel's source.
 const (
-	MaxSource  = 1 << 20 // bytes
-	maxNesting = 1000    // of expressions and statements
-	maxSlots   = 1 << 16 // scalars and slices in one function
+	MaxSource    = 1 << 20 // bytes
+	maxNesting   = 1000    // of expressions and statements
+	maxFunctions = 1 << 12
+	maxSlots     = 1 << 16 // scalars and slices in one function
 )
 
 //go:embed math.go.txt
@@ -33,11 +34,15 @@ func Load(filename string, source []byte, function string) (program *Program, er
 			Types:      map[ast.Expr]types.TypeAndValue{},
 			Defs:       map[*ast.Ident]types.Object{},
 			Uses:       map[*ast.Ident]types.Object{},
+			Instances:  map[*ast.Ident]types.Instance{},
 			Selections: map[*ast.SelectorExpr]*types.Selection{},
 		},
 		types:     map[types.Type]*Type{},
 		decls:     map[types.Object]*ast.FuncDecl{},
 		funcs:     map[types.Object]*Func{},
+		globals:   map[types.Object]*Expr{},
+		instances: map[string]*Func{},
+		backings:  map[*ast.SliceExpr]backing{},
 		variables: map[types.Object]*Expr{},
 	}
 	defer func() {

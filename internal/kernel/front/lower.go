@@ -1,9 +1,11 @@
 package front
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 )
 
 // A lowerer turns checked syntax into the tree. It refuses by panicking with an *Error.
@@ -13,13 +15,25 @@ type lowerer struct {
 	math      *types.Package
 	types     map[types.Type]*Type
 	decls     map[types.Object]*ast.FuncDecl
-	funcs     map[types.Object]*Func // declared functions, and variables that name a literal
-	variables map[types.Object]*Expr
-	unlowered []types.Object
+	funcs     map[types.Object]*Func // variables that name a literal
+	variables map[types.Object]*Expr // of the function being lowered
+	globals   map[types.Object]*Expr
+	backings  map[*ast.SliceExpr]backing
+	unlowered []types.Object // package variables
+	bodies    []body
+	instances map[string]*Func
+	typeArgs  map[*types.TypeParam]*Type // of the function being lowered
 
 	frame   *Func // owns the slots being handed out
 	current *Func // is being lowered: frame, or a literal in it
 	targets []jumpTarget
+}
+
+// A body is a declared function, with its type arguments, that has yet to be lowered.
+type body struct {
+	*Func
+	object   *types.Func
+	typeArgs map[*types.TypeParam]*Type
 }
 
 func (l *lowerer) refuse(pos token.Pos, format string, args ...any) {
@@ -30,7 +44,7 @@ func (l *lowerer) refuse(pos token.Pos, format string, args ...any) {
 func (l *lowerer) lowerProgram(entry *types.Func) {
 	init := &Func{Name: "init", Body: &Stmt{Kind: Block}}
 	l.program.Init, l.program.Funcs = init, []*Func{init}
-	l.program.Entry = l.function(entry, entry.Pos())
+	l.program.Entry = l.function(entry, nil, entry.Pos())
 	initialisers := map[types.Object]*types.Initializer{}
 	for _, in := range l.info.InitOrder {
 		for _, v := range in.Lhs {
@@ -38,17 +52,18 @@ func (l *lowerer) lowerProgram(entry *types.Func) {
 		}
 	}
 	lowered := map[*types.Initializer]*Stmt{}
-	for len(l.unlowered) > 0 {
-		object := l.unlowered[0]
-		l.unlowered = l.unlowered[1:]
-		if decl, ok := l.decls[object]; ok {
-			l.frame = l.funcs[object]
-			l.lowerBody(l.frame, object.Type().(*types.Signature), decl.Body)
+	for len(l.bodies)+len(l.unlowered) > 0 {
+		if len(l.bodies) > 0 {
+			next := l.bodies[0]
+			l.bodies = l.bodies[1:]
+			l.lowerDeclared(next)
 			continue
 		}
+		object := l.unlowered[0]
+		l.unlowered = l.unlowered[1:]
 		l.frame, l.current = init, init
 		if in := initialisers[object]; in == nil {
-			init.Body.List = append(init.Body.List, l.zero(l.variables[object]))
+			init.Body.List = append(init.Body.List, l.zero(l.globals[object]))
 		} else if lowered[in] == nil {
 			var dst []*Expr
 			for _, v := range in.Lhs {
@@ -65,28 +80,65 @@ func (l *lowerer) lowerProgram(entry *types.Func) {
 }
 
 // function returns a declared function, whose body is lowered later.
-func (l *lowerer) function(object *types.Func, pos token.Pos) *Func {
-	if f, ok := l.funcs[object]; ok {
-		return f
-	}
+func (l *lowerer) function(object *types.Func, typeArgs *types.TypeList, pos token.Pos) *Func {
 	signature, decl := object.Signature(), l.decls[object]
 	switch {
-	case signature.TypeParams().Len() > 0 || decl == nil:
-		l.refuse(pos, "kernels cannot call the generic function or interface method %s", object.Name())
+	case decl == nil:
+		l.refuse(pos, "kernels cannot call %s, a method of an interface or of a generic type", object.Name())
+	case signature.TypeParams().Len() != typeArgs.Len():
+		l.refuse(pos, "%s is generic; run a function that calls it with particular types", object.Name())
 	case decl.Body == nil:
 		l.refuse(decl.Pos(), "the function %s has no body", object.Name())
 	}
-	f := &Func{Name: object.Name(), Pos: decl.Name.Pos()}
-	if object.Pkg() == l.math {
-		f.Name = "math." + f.Name
+	b, key := body{object: object, typeArgs: map[*types.TypeParam]*Type{}}, fmt.Sprint(object.Pos())
+	for i := range typeArgs.Len() {
+		t := l.typeOf(typeArgs.At(i), pos)
+		b.typeArgs[signature.TypeParams().At(i)], key = t, fmt.Sprint(key, t.Name, t.Elem, t.Slots)
 	}
-	outer := l.frame
-	l.frame = f
-	l.declareSignature(f, signature)
-	l.frame = outer
-	l.funcs[object] = f
-	l.unlowered = append(l.unlowered, object)
-	return f
+	if f, ok := l.instances[key]; ok {
+		return f
+	}
+	if len(l.instances) == maxFunctions {
+		l.refuse(pos, "the kernel uses more than the limit of %d functions", maxFunctions)
+	}
+	b.Func = &Func{Name: object.Name(), Pos: decl.Name.Pos()}
+	if object.Pkg() == l.math {
+		b.Name = "math." + b.Name
+	}
+	l.instances[key], l.bodies = b.Func, append(l.bodies, b)
+	l.within(b, func() { l.declareSignature(b.Func, signature) })
+	return b.Func
+}
+
+// within runs lower with a function's frame and type arguments, and with variables
+// of its own, since a generic function's are declared for each instance.
+func (l *lowerer) within(b body, lower func()) {
+	frame, typeArgs, known, variables := l.frame, l.typeArgs, l.types, l.variables
+	l.frame, l.typeArgs, l.variables = b.Func, b.typeArgs, map[types.Object]*Expr{}
+	if len(b.typeArgs) > 0 {
+		l.types = map[types.Type]*Type{}
+	}
+	lower()
+	l.frame, l.typeArgs, l.types, l.variables = frame, typeArgs, known, variables
+}
+
+func (l *lowerer) lowerDeclared(b body) {
+	l.within(b, func() {
+		signature := b.object.Signature()
+		declared := slices.Concat(b.Params, b.Results)
+		for i, v := range slices.Concat(parametersOf(signature), slices.Collect(signature.Results().Variables())) {
+			l.variables[v] = &Expr{Kind: Local, Type: declared[i].Type, Pos: v.Pos(), Slot: declared[i].Slot, Name: v.Name()}
+		}
+		l.lowerBody(b.Func, signature, l.decls[b.object].Body)
+	})
+}
+
+// parametersOf lists a function's parameters, after its receiver if it has one.
+func parametersOf(signature *types.Signature) (all []*types.Var) {
+	if signature.Recv() != nil {
+		all = append(all, signature.Recv())
+	}
+	return slices.AppendSeq(all, signature.Params().Variables())
 }
 
 func (l *lowerer) declareSignature(f *Func, signature *types.Signature) {
@@ -97,10 +149,7 @@ func (l *lowerer) declareSignature(f *Func, signature *types.Signature) {
 		e := l.declare(v)
 		return Variable{v.Name(), e.Type, e.Slot, e.Pos}
 	}
-	if signature.Recv() != nil {
-		f.Params = append(f.Params, declare(signature.Recv()))
-	}
-	for v := range signature.Params().Variables() {
+	for _, v := range parametersOf(signature) {
 		f.Params = append(f.Params, declare(v))
 	}
 	for v := range signature.Results().Variables() {
@@ -153,14 +202,15 @@ func (l *lowerer) named(name string, t *Type, pos token.Pos) *Expr {
 }
 
 func (l *lowerer) global(v *types.Var) *Expr {
-	if _, ok := l.variables[v]; !ok {
+	if _, ok := l.globals[v]; !ok {
 		outer := l.frame
 		l.frame = l.program.Init
-		l.declare(v).Kind = Global
+		l.globals[v] = l.declare(v)
+		l.globals[v].Kind = Global
 		l.frame = outer
 		l.unlowered = append(l.unlowered, v)
 	}
-	return l.variables[v]
+	return l.globals[v]
 }
 
 func (l *lowerer) zero(variable *Expr) *Stmt {

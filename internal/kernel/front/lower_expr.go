@@ -130,7 +130,7 @@ func (l *lowerer) variable(name *ast.Ident) *Expr {
 		l.refuse(name.Pos(), "kernels cannot use %s as a value", name.Name)
 	}
 	if v.Parent() == v.Pkg().Scope() {
-		l.global(v)
+		l.variables[v] = l.global(v)
 	}
 	use := *l.variables[v]
 	use.Pos = name.Pos()
@@ -232,7 +232,7 @@ func (l *lowerer) call(e *ast.CallExpr) *Expr {
 		if object.Pkg() == l.math && l.decls[object].Body == nil {
 			return l.intrinsic(e, object.Name())
 		}
-		f = l.function(object, e.Pos())
+		f = l.function(object, l.info.Instances[calledName(e.Fun)].TypeArgs, e.Pos())
 		if object.Signature().Recv() != nil {
 			selector := ast.Unparen(e.Fun).(*ast.SelectorExpr)
 			if selection := l.info.Selections[selector]; selection.Kind() == types.MethodVal {
@@ -260,12 +260,18 @@ func (l *lowerer) call(e *ast.CallExpr) *Expr {
 }
 
 // callee returns what a call names, or nil.
-func (l *lowerer) callee(e *ast.CallExpr) types.Object {
-	switch fun := ast.Unparen(e.Fun).(type) {
+func (l *lowerer) callee(e *ast.CallExpr) types.Object { return l.info.Uses[calledName(e.Fun)] }
+
+func calledName(fun ast.Expr) *ast.Ident {
+	switch fun := ast.Unparen(fun).(type) {
 	case *ast.Ident:
-		return l.info.Uses[fun]
+		return fun
 	case *ast.SelectorExpr:
-		return l.info.Uses[fun.Sel]
+		return fun.Sel
+	case *ast.IndexExpr:
+		return calledName(fun.X)
+	case *ast.IndexListExpr:
+		return calledName(fun.X)
 	}
 	return nil
 }
@@ -309,12 +315,20 @@ func (l *lowerer) builtin(e *ast.CallExpr, name string) *Expr {
 			return out
 		}
 	case "make":
-		t := l.typeOf(l.info.TypeOf(e), e.Pos())
-		if !t.IsArray() || len(e.Args) != 2 {
-			l.refuse(e.Pos(), "kernels can make only slices of numbers or bools, of up to 4 dimensions and with no capacity given")
+		if len(e.Args) != 2 {
+			l.refuse(e.Pos(), "kernels can make only slices, with no capacity given")
 		}
-		return &Expr{Kind: Make, Type: t, Pos: e.Pos(), Args: []*Expr{l.expr(e.Args[1])}, Slot: l.temporary(t, e.Pos()).Slot}
+		return l.makeSlice(l.typeOf(l.info.TypeOf(e), e.Pos()), l.expr(e.Args[1]), e.Pos())
+	case "append":
+		l.refuse(e.Pos(), "kernels cannot use append; make the slice at its full length, and assign to its elements")
 	}
 	l.refuse(e.Pos(), "kernels cannot use %s here", name)
 	return nil
+}
+
+func (l *lowerer) makeSlice(t *Type, length *Expr, pos token.Pos) *Expr {
+	if !t.IsArray() {
+		l.refuse(pos, "kernels can make only slices of numbers or bools, of up to 4 dimensions")
+	}
+	return &Expr{Kind: Make, Type: t, Pos: pos, Args: []*Expr{length}, Slot: l.temporary(t, pos).Slot}
 }

@@ -8,8 +8,8 @@ import (
 )
 
 // loop returns a For whose body, which may jump to it, comes from lower.
-func (l *lowerer) loop(pos token.Pos, label string, lower func() []*Stmt) *Stmt {
-	s := &Stmt{Kind: For, Pos: pos, Loop: &Loop{ID: l.program.Loops}}
+func (l *lowerer) loop(pos token.Pos, label string, firstSlot int, lower func() []*Stmt) *Stmt {
+	s := &Stmt{Kind: For, Pos: pos, Loop: &Loop{ID: l.program.Loops, FirstSlot: firstSlot}}
 	l.program.Loops++
 	l.targets = append(l.targets, jumpTarget{label, s})
 	s.Loop.Body = l.scoped(pos, func(*Stmt) []*Stmt { return lower() })
@@ -18,9 +18,9 @@ func (l *lowerer) loop(pos token.Pos, label string, lower func() []*Stmt) *Stmt 
 }
 
 func (l *lowerer) forStmt(s *ast.ForStmt, label string) *Stmt {
-	return l.scoped(s.Pos(), func(*Stmt) []*Stmt {
+	return l.scoped(s.Pos(), func(block *Stmt) []*Stmt {
 		list := l.stmt(s.Init, "")
-		out := l.loop(s.Pos(), label, func() []*Stmt { return l.statements(s.Body.List) })
+		out := l.loop(s.Pos(), label, block.Lo, func() []*Stmt { return l.statements(s.Body.List) })
 		if s.Cond != nil {
 			out.Loop.Cond = l.expr(s.Cond)
 		}
@@ -35,7 +35,7 @@ func (l *lowerer) forStmt(s *ast.ForStmt, label string) *Stmt {
 // n computed once.
 func (l *lowerer) countTo(n *Expr, pos token.Pos, label string, body func(k *Expr) []*Stmt) []*Stmt {
 	limit, k := l.named("range limit", n.Type, pos), l.named("range index", n.Type, pos)
-	s := l.loop(pos, label, func() []*Stmt { return body(k) })
+	s := l.loop(pos, label, limit.Slot, func() []*Stmt { return body(k) })
 	s.Loop.Cond = arith(ir.Lt, boolType, pos, k, limit)
 	s.Loop.Post = assign(k, integer(k.Type, 1, pos))
 	s.Loop.Post.Op = ir.Add

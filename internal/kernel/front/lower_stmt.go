@@ -28,8 +28,16 @@ func (l *lowerer) block(pos token.Pos, list []ast.Stmt) *Stmt {
 
 func (l *lowerer) statements(list []ast.Stmt) []*Stmt {
 	var out []*Stmt
-	for _, s := range list {
-		out = append(out, l.stmt(s, "")...)
+	for len(list) > 0 {
+		lowered, taken := l.filledRow(list)
+		if taken == 0 {
+			if length := l.backingSlice(list); length != nil {
+				lowered = []*Stmt{length}
+			} else if lowered = l.cutRow(list[0]); lowered == nil {
+				lowered = l.stmt(list[0], "")
+			}
+		}
+		out, list = append(out, lowered...), list[max(taken, 1):]
 	}
 	return out
 }
@@ -149,27 +157,13 @@ func (l *lowerer) assignment(pos token.Pos, dst []*Expr, src []ast.Expr) *Stmt {
 			}
 		}
 	}
-	if cells := slices.DeleteFunc(slices.Clone(dst), func(e *Expr) bool { return !isCell(e) }); len(cells) > 0 && len(cells) < len(dst) {
-		return l.separateStores(s)
-	}
-	return s
-}
-
-// separateStores splits an assignment to both array cells and variables, since
-// only the stores can become a nest.
-func (l *lowerer) separateStores(s *Stmt) *Stmt {
-	compute := &Stmt{Kind: Assign, Pos: s.Pos, Before: s.Before, Src: s.Src}
-	stores, rest := &Stmt{Kind: Assign, Pos: s.Pos}, &Stmt{Kind: Assign, Pos: s.Pos}
-	for i, dst := range s.Dst {
-		held := l.temporary(s.Src[i].Type, s.Pos)
-		compute.Dst = append(compute.Dst, held)
-		to := rest
-		if isCell(dst) {
-			to = stores
+	if s.Lo = l.frame.Slots; len(dst) > 1 && slices.ContainsFunc(dst, isCell) {
+		for _, e := range s.Src {
+			l.temporary(e.Type, pos)
 		}
-		to.Dst, to.Src = append(to.Dst, dst), append(to.Src, held)
 	}
-	return &Stmt{Kind: Block, Pos: s.Pos, List: []*Stmt{compute, stores, rest}, Lo: compute.Dst[0].Slot, Hi: l.frame.Slots}
+	s.Hi = l.frame.Slots
+	return s
 }
 
 // isCell reports whether e names numbers inside a slice.

@@ -125,32 +125,35 @@ type Stmt struct {
 	Before   []*Expr
 	Dst, Src []*Expr
 	List     []*Stmt
-	Lo, Hi   int
+	Lo, Hi   int // in an Assign, spare slots for its values
 	Loop     *Loop
 	Target   *Stmt
 	Text     string
 	Update   *Update // if the statement may be a step of a reduction
-	Site     *Site   // if it may be a nest: a loop over arrays, or a store to one
+	Site     *Site   // if it may be a nest: a loop, or a store to an array
 }
 
 // A Loop is "for ; Cond; Post { Body }". Cond and Post may be nil.
 type Loop struct {
-	ID      int
-	Cond    *Expr
-	Post    *Stmt
-	Body    *Stmt
-	Counted *Counted // if the trip count is known on entry
+	ID        int
+	Cond      *Expr
+	Post      *Stmt
+	Body      *Stmt
+	FirstSlot int      // of the variables that end with it
+	Counted   *Counted // if the trip count is known on entry
 
 	Assigns []*Expr // the scalar or slice variables that it assigns, one slot each
-	Breaks  bool    // a jump leaves it
+	Breaks  bool    // a break leaves it
 	Escapes []*Stmt // the jumps that leave it for somewhere other than its end
-	Makes   bool    // it calls make
+	Makes   bool    // it makes rows
 	Nested  bool    // it has loops inside, or calls a function that has
 
-	Indexes     bool // its counter moves some array index
-	IndexesRows bool // its counter moves the last index of some array
-	Overwrites  bool // it stores to cells that its counter does not move
-	SumsInside  bool // a loop inside it adds to a float declared inside it
+	ScalarsOnly   bool // it indexes no slice
+	Indexes       bool // its counter moves some array index
+	IndexesRows   bool // its counter moves the last index of some array
+	PicksElements bool // its counter moves an index in its condition
+	Overwrites    bool // it stores to cells that its counter does not move
+	SumsInside    bool // a loop inside it adds to a float declared inside it
 }
 
 // Counted describes a loop that steps Var by Step until it passes Limit.
@@ -165,6 +168,9 @@ type Site struct {
 	ID         int
 	Uses       []*Expr   // the variables that it mentions, one slot each
 	Reductions []*Update // one for each variable that it only reduces into
+	// Exit is the jump out of a loop that is a search: whether any iteration takes
+	// it is all that matters.
+	Exit *Stmt
 }
 
 // An UpdateKind is a way of folding terms into a variable.

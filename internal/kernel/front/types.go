@@ -86,6 +86,9 @@ var (
 
 // typeOf translates a Go type used at pos, or refuses it.
 func (l *lowerer) typeOf(t types.Type, pos token.Pos) *Type {
+	if parameter, ok := types.Unalias(t).(*types.TypeParam); ok {
+		return l.typeArgs[parameter]
+	}
 	t = types.Default(t)
 	if known, ok := l.types[t]; ok {
 		if known == nil {

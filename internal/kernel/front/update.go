@@ -161,3 +161,42 @@ func reductionsIn(loop *Stmt) []*Update {
 	})
 	return slices.DeleteFunc(found, func(u *Update) bool { return others.has[u.Var.Slot] })
 }
+
+// searchExit returns the one jump out of a loop that only looks for something:
+// all that it does is to set some flags as it takes that jump.
+func searchExit(s *Stmt) (exit *Stmt) {
+	var flags slotSet
+	exits := 0
+	s.Loop.Body.walk(func(block *Stmt) bool {
+		for i, jump := range block.List {
+			if (jump.Kind != Break || jump.Target != s) && !slices.Contains(s.Loop.Escapes, jump) {
+				continue
+			}
+			exit, exits = jump, exits+1
+			for j := i - 1; j >= 0 && setsFlags(block.List[j]); j-- {
+				for _, v := range assignedIn(block.List[j]).list {
+					flags.add(v)
+				}
+			}
+		}
+		return true
+	})
+	if exits != 1 || effectsOf(s).stores {
+		return nil
+	}
+	for _, v := range s.Loop.Assigns {
+		setOnce := slices.ContainsFunc(s.Site.Reductions, func(u *Update) bool { return u.Var.Slot == v.Slot && len(u.Steps) == 1 })
+		if outside := v.Slot < s.Loop.FirstSlot || v.Slot >= s.Loop.Body.Hi; outside && (!setOnce || !flags.has[v.Slot]) {
+			return nil
+		}
+	}
+	return exit
+}
+
+// setsFlags reports whether s only gives variables constant values.
+func setsFlags(s *Stmt) bool {
+	if s.Kind == Block {
+		return !slices.ContainsFunc(s.List, func(inner *Stmt) bool { return !setsFlags(inner) })
+	}
+	return s.Update != nil && s.Update.Kind == Flag
+}

@@ -43,9 +43,12 @@ type Job struct {
 //
 // In s = s + a - b the terms are a and -b; in s += a - b and s = a - b + s
 // the one term is a - b, rounded as usual.
+//
+// No sum starts while the loop of another ExactSum runs. One with no Updates
+// serves only for that, and is ignored if it is not at a loop.
 type ExactSum struct {
 	Loop    int   // byte offset in Source of the for statement
-	Updates []int // byte offsets of the statements that add to the variable
+	Updates []int // byte offsets of the statements, or a tuple's left sides, that add to the variable
 }
 
 // An Outcome is what a call did.

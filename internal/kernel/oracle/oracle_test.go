@@ -139,7 +139,7 @@ func TestErrors(t *testing.T) {
 		"job0.go:3:8: undefined: x":           marked("package k\nfunc F() int {\nreturn x }"),
 		`no function "F); println("`:          {Source: []byte("package k\nfunc F() {}"), Function: "F); println("},
 		"shape [1] does not fit type []int8":  marked("package k\nfunc F(a []int8) {}", vector(1.0)),
-		"no for statement starts at offset":   marked("package k\nfunc F() { /*L*/F() }"),
+		"no for statement starts at offset":   marked("package k\nfunc F(s float64) { /*L*/F(s); /*U*/s++ }"),
 		"no statement that adds":              marked("package k\nfunc F(s float64) { /*L*/for { /*U*/s = 1 - s } }"),
 		"0 bytes are not int8 of shape [2 2]": marked("package k\nfunc F() {}", array[int8]([]int{2, 2})),
 	} {

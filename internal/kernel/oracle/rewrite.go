@@ -158,6 +158,7 @@ func (s *source) qualifyNames(job int) {
 
 func (s *source) makeSumsExact(sums []ExactSum) error {
 	statements := map[int]ast.Stmt{}
+	inTuple := map[ast.Stmt]bool{}
 	labelled := map[ast.Stmt]ast.Stmt{}
 	for n := range ast.Preorder(s.file) {
 		if l, ok := n.(*ast.LabeledStmt); ok {
@@ -166,21 +167,29 @@ func (s *source) makeSumsExact(sums []ExactSum) error {
 		if n, ok := n.(ast.Stmt); ok {
 			statements[s.offset(n.Pos())] = n
 		}
+		if tuple, ok := n.(*ast.AssignStmt); ok && len(tuple.Rhs) > 1 {
+			for i, variable := range tuple.Lhs {
+				part := &ast.AssignStmt{Lhs: tuple.Lhs[i:][:1], Tok: tuple.Tok, Rhs: tuple.Rhs[i:][:1]}
+				statements[s.offset(variable.Pos())], inTuple[part] = part, true
+			}
+		}
 	}
 	loops, loopsOf := map[int]bool{}, map[int][]int{}
 	for _, sum := range sums {
-		loops[sum.Loop] = true
+		switch statements[sum.Loop].(type) {
+		case *ast.ForStmt, *ast.RangeStmt:
+			loops[sum.Loop] = true
+		default:
+			if len(sum.Updates) > 0 {
+				return fmt.Errorf("no for statement starts at offset %d", sum.Loop)
+			}
+		}
 		for _, at := range sum.Updates {
 			loopsOf[at] = append(loopsOf[at], sum.Loop)
 		}
 	}
 	for _, at := range slices.Sorted(maps.Keys(loops)) {
-		switch loop := statements[at].(type) {
-		case *ast.ForStmt, *ast.RangeStmt:
-			s.bracket(cmp.Or(labelled[loop], loop), loopName(at))
-		default:
-			return fmt.Errorf("no for statement starts at offset %d", at)
-		}
+		s.bracket(cmp.Or(labelled[statements[at]], statements[at]), loopName(at))
 	}
 	for at, loops := range loopsOf {
 		variable, terms := s.terms(statements[at])
@@ -191,7 +200,11 @@ func (s *source) makeSumsExact(sums []ExactSum) error {
 		for _, loop := range slices.Sorted(slices.Values(loops)) { // an outer loop's sum spans an inner one's
 			args += ", &" + loopName(loop)
 		}
-		update := statements[at]
+		var update ast.Node = statements[at]
+		if inTuple[statements[at]] {
+			s.replace(variable.Pos(), variable.End(), "_")
+			update = statements[at].(*ast.AssignStmt).Rhs[0]
+		}
 		breaks := s.lineBreaks(update.Pos(), update.End())
 		breaks = breaks[min(len(breaks), strings.Count(args+terms, "\n")):]
 		s.replace(update.Pos(), update.End(), fmt.Sprintf("%s.At(%s%s)%s", driverName, breaks, args, terms))

@@ -130,6 +130,7 @@ func fillArgs(args []reflect.Value, request Request, in io.Reader) error {
 }
 
 func call(f reflect.Value, params []reflect.Value) (results []reflect.Value, panicked string) {
+	running = nil
 	defer func() {
 		if cause := recover(); cause != nil {
 			if panicked = fmt.Sprint(cause); panicked == "" {

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"reflect"
@@ -10,10 +11,10 @@ import (
 type Float interface{ ~float32 | ~float64 }
 
 // A Loop holds the exact sums of one for statement while it runs.
-type Loop struct {
-	running bool
-	sums    []variableSum
-}
+type Loop struct{ sums []variableSum }
+
+// running is the outermost Loop that has begun, or nil. Sums of those inside it are ordinary.
+var running *Loop
 
 type variableSum struct {
 	variable any // a pointer to a Float
@@ -22,14 +23,16 @@ type variableSum struct {
 }
 
 // Begin marks the start of the loop.
-func (l *Loop) Begin() { l.running = true }
+func (l *Loop) Begin() { running = cmp.Or(running, l) }
 
 // End rounds each sum into its variable.
 func (l *Loop) End() {
 	for _, s := range l.sums {
 		s.store()
 	}
-	*l = Loop{}
+	if l.sums = nil; running == l {
+		running = nil
+	}
 }
 
 // An Update adds terms to a variable: exactly, if it has a total.
@@ -41,7 +44,7 @@ type Update[T Float] struct {
 // At starts an update of *p, which is exact if one of the loops is running.
 func At[T Float](p *T, loops ...*Loop) Update[T] {
 	for _, l := range loops {
-		if !l.running {
+		if l != running {
 			continue
 		}
 		for _, s := range l.sums {
