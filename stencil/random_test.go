@@ -21,7 +21,8 @@ var (
 )
 
 // randomSetups returns the default on one or two ranks, then each engine with a
-// random rank count, split and number of threads, in tiny tiles.
+// random rank count, split and number of threads, in tiny tiles, and last
+// a run with tiles so small that several threads have some.
 func randomSetups(seed uint64) (setups []kerneltest.Setup) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	setups = append(setups, kerneltest.Setup{Ranks: 1 + random.IntN(2)})
@@ -42,7 +43,8 @@ func randomSetups(seed uint64) (setups []kerneltest.Setup) {
 		}
 		setups = append(setups, setup)
 	}
-	return setups
+	crew := driver.Options{Threads: 2 + random.IntN(2), Tuning: sched.Tuning{Room: 8, Tile: 2 + random.IntN(2)}}
+	return append(setups, kerneltest.Setup{Options: crew, Ranks: 1 + random.IntN(2)})
 }
 
 func TestRandomKernelsMatchGo(t *testing.T) {
@@ -58,9 +60,10 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	var seen coverage
 	for i, job := range jobs {
 		seed := *firstSeed + uint64(i)
-		if problem := compare(t, job, want[i], randomSetups(seed)); problem != "" {
+		if problem := compare(t, job, want[i], randomSetups(seed), &seen); problem != "" {
 			t.Errorf("seed %d: %s\nRepeat with -first %[1]d -kernels 1.", seed, problem)
 			if count == 1 {
 				t.Logf("%s", job.Source)
@@ -70,10 +73,28 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 			}
 		}
 	}
+	if t.Logf("%d kernels: %+v", count, seen); count >= 100 && min(seen.tiled, seen.threaded, seen.exchanged) < count/3 {
+		t.Errorf("too few runs took the paths of large problems: %+v", seen)
+	}
+}
+
+// coverage counts runs, and those in which rank 0 had tiles, shared them among
+// threads, and exchanged cells.
+type coverage struct{ runs, tiled, threaded, exchanged int }
+
+func (c *coverage) add(report *driver.Report) {
+	var tiled, threaded, exchanged int
+	for _, nest := range report.Nests {
+		if chain := nest.Chain; chain.Tile != nil {
+			tiled, threaded = 1, max(threaded, min(chain.Threads-1, 1))
+		}
+		exchanged = max(exchanged, min(nest.Chain.Peers, 1))
+	}
+	*c = coverage{c.runs + 1, c.tiled + tiled, c.threaded + threaded, c.exchanged + exchanged}
 }
 
 // compare returns the first way in which a job's runs differ from Go's.
-func compare(t *testing.T, job oracle.Job, want oracle.Outcome, setups []kerneltest.Setup) string {
+func compare(t *testing.T, job oracle.Job, want oracle.Outcome, setups []kerneltest.Setup, seen *coverage) string {
 	program, err := driver.Load("kernel.go", job.Source, job.Function)
 	if err != nil {
 		return err.Error()
@@ -83,6 +104,7 @@ func compare(t *testing.T, job oracle.Job, want oracle.Outcome, setups []kernelt
 		if err != nil {
 			return setup.String() + ": " + err.Error()
 		}
+		seen.add(&got.Report)
 		if found := driver.Differences(program.Entry, got.Args, got.Results, want); len(found) > 0 {
 			return setup.String() + ": " + strings.Join(found, "; ")
 		}

@@ -100,6 +100,10 @@ func Run(ctx context.Context, jobs []Job) ([]Outcome, error) {
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, program, replies)
+	// The go command's own convention for running another architecture's programs.
+	if emulator, err := exec.LookPath("go_" + runtime.GOOS + "_" + runtime.GOARCH + "_exec"); err == nil {
+		cmd = exec.CommandContext(ctx, emulator, program, replies)
+	}
 	cmd.Stdin = input
 	runErr := run(ctx, cmd)
 	outcomes, readErr := readOutcomes(replies, len(jobs))
