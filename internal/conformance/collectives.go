@@ -22,6 +22,12 @@ func compose(f, g int64) int64 {
 	return int64(scale*(uint32(g>>32)|1))<<32 | int64(scale*uint32(g)+shift)
 }
 
+func composeAll(fs, gs []int64) {
+	for i := range fs {
+		fs[i] = compose(fs[i], gs[i])
+	}
+}
+
 // serial folds the patterns of the ranks below end.
 func serial(n, end int, op func(a, b int64) int64) []int64 {
 	if end == 0 {
@@ -68,16 +74,18 @@ func reductions(r *yonder.Rank) {
 		equalSlices("a long AllReduce", data, serial(n, r.Size(), func(a, b int64) int64 { return a + b }))
 	}
 
+	type odd [71]int64 // a slot holds one, and part of the next
+	for _, n := range []int{3, 14, 50} {
+		data := slices.Repeat([]odd{odd(pattern(71, r.ID(), 71))}, n)
+		yonder.AllReduce(r, data, func(a, b odd) odd { composeAll(a[:], b[:]); return a })
+		equalSlices("AllReduce of odd elements", data, slices.Repeat([]odd{odd(serial(71, r.Size(), compose))}, n))
+	}
+
 	type wide [130]int64 // more than a short slot holds
 	for _, n := range []int{1, 9} {
 		data := make([]wide, n)
 		data[n-1] = wide(pattern(130, r.ID(), 130))
-		yonder.AllReduce(r, data, func(a, b wide) wide {
-			for i := range a {
-				a[i] = compose(a[i], b[i])
-			}
-			return a
-		})
+		yonder.AllReduce(r, data, func(a, b wide) wide { composeAll(a[:], b[:]); return a })
 		equalSlices("AllReduce of wide elements", data[n-1][:], serial(130, r.Size(), compose))
 	}
 }

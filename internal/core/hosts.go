@@ -111,12 +111,12 @@ func (l *lane) reduceByHost(c *call, data []byte, elem int, fold Fold) {
 		l.merge(c, nobody, nil, child, 0, len(data), elem, fold)
 	}
 	if h.parent != nobody {
-		l.send(c, h.parent, data)
+		l.offer(c, h.parent, data, elem)
 		l.recv(c, h.parent, data)
 	}
 	for _, step := range h.crossings {
 		for _, to := range step.to {
-			l.send(c, to, data)
+			l.offer(c, to, data, elem)
 		}
 		l.merge(c, nobody, nil, step.from, 0, len(data), elem, fold)
 	}

@@ -22,6 +22,11 @@ func (l *lane) merge(c *call, to int, src []byte, from, offset, size, elem int, 
 	}
 }
 
+// offer sends operands to a rank that merges them, in the pieces that it folds.
+func (l *lane) offer(c *call, to int, src []byte, elem int) {
+	l.merge(c, to, src, nobody, 0, 0, elem, nil)
+}
+
 // A cube is the largest power of two of a team's ranks. Each of the others is
 // the even rank of a pair at the start of the team, whose odd rank stands for
 // both, so that operands stay in rank order.
@@ -48,7 +53,7 @@ func (l *lane) reduceAll(c *call, data []byte, elem int, fold Fold) {
 	id, q := l.r.id, l.r.cube()
 	paired := id < 2*q.pairs
 	if paired && id%2 == 0 {
-		l.merge(c, id+1, data, nobody, 0, 0, elem, fold) // in the pieces that the other folds
+		l.offer(c, id+1, data, elem)
 		l.recv(c, id+1, data)
 		return
 	}
