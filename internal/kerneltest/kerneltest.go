@@ -43,32 +43,36 @@ type Outcome struct {
 // Run runs a job with Yonder.
 func Run(t testing.TB, program *front.Program, job oracle.Job, setup Setup) (*Outcome, error) {
 	out := &Outcome{}
-	entry := program.Entry
 	body := func(r *yonder.Rank) error {
-		team := dist.Team{Rank: (*core.Rank)(r)}
-		args, err := distribute(team, job, setup)
-		if err != nil {
-			return err
-		}
-		session, err := driver.Open(program, team, setup.Options)
-		if err != nil {
-			return err
-		}
-		var report driver.Report
-		results, err := session.Call(args, eval.Hooks{}, nil, &report)
-		if err != nil {
-			return err
-		}
-		mine := Outcome{driver.Collect(driver.Leaves(entry.Params, ""), args), driver.Collect(driver.Leaves(entry.Results, ""), results), report}
+		mine, err := RunOn(r, program, job, setup)
 		if r.ID() == 0 {
 			*out = mine
 		}
-		return nil
+		return err
 	}
 	if setup.Delay != 0 {
 		return out, ranktest.Try(t, setup.Ranks, setup.Delay, body)
 	}
 	return out, yonder.Run(context.Background(), setup.Ranks, body)
+}
+
+// RunOn is one rank's part of Run, in a job of any kind. Only rank 0 gets the cells of arrays.
+func RunOn(r *yonder.Rank, program *front.Program, job oracle.Job, setup Setup) (out Outcome, err error) {
+	team, entry := dist.Team{Rank: (*core.Rank)(r)}, program.Entry
+	args, err := distribute(team, job, setup)
+	if err != nil {
+		return out, err
+	}
+	session, err := driver.Open(program, team, setup.Options)
+	if err != nil {
+		return out, err
+	}
+	results, err := session.Call(args, eval.Hooks{}, nil, &out.Report)
+	if err != nil {
+		return out, err
+	}
+	out.Args, out.Results = driver.Collect(driver.Leaves(entry.Params, ""), args), driver.Collect(driver.Leaves(entry.Results, ""), results)
+	return out, nil
 }
 
 func distribute(team dist.Team, job oracle.Job, setup Setup) ([]eval.Value, error) {

@@ -1,16 +1,11 @@
 package launch_test
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
-	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/internal/launch"
 )
 
@@ -25,23 +20,6 @@ func BenchmarkFailure(b *testing.B) {
 			}
 		})
 	}
-}
-
-// idle prints the percentage of a core that rank 1's process uses while it waits.
-func idle(r *yonder.Rank) error {
-	const wait = 2 * time.Second
-	var before, after syscall.Rusage
-	r.Barrier()
-	err := syscall.Getrusage(syscall.RUSAGE_SELF, &before)
-	if r.ID() == 0 {
-		time.Sleep(wait)
-	}
-	r.Barrier()
-	if err = errors.Join(err, syscall.Getrusage(syscall.RUSAGE_SELF, &after)); r.ID() == 1 {
-		used := after.Utime.Nano() + after.Stime.Nano() - before.Utime.Nano() - before.Stime.Nano()
-		fmt.Println(100 * float64(used) / float64(wait))
-	}
-	return err
 }
 
 func BenchmarkIdleRank(b *testing.B) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -21,36 +22,9 @@ import (
 	"github.com/yonder-hpc/yonder/internal/launch"
 )
 
-// onOne runs f on rank 1, while rank 0 waits in the runtime and the rest outside it.
-func onOne(f func(r *yonder.Rank) error) func(*yonder.Rank) error {
-	return func(r *yonder.Rank) error {
-		switch r.Barrier(); r.ID() {
-		case 0:
-			r.Barrier()
-		case 1:
-			return f(r)
-		}
-		time.Sleep(time.Hour)
-		return nil
-	}
-}
-
-var errWentOn = errors.New("the rank went on")
-
-// bodies are what this test program does when it is launched.
+// bodies, and conformance.Programs, are what this test program does when it is launched.
 var bodies = map[string]func(*yonder.Rank) error{
-	"conform":  conformance.All,
-	"idle":     idle,
-	"huge":     hugeTransfer,
-	"free":     freeReturnsMemory,
-	"error":    onOne(func(*yonder.Rank) error { return errors.New("no luck") }),
-	"panic":    onOne(func(*yonder.Rank) error { panic("boom") }),
-	"return":   onOne(func(*yonder.Rank) error { return nil }),
-	"exit":     onOne(func(*yonder.Rank) error { os.Exit(0); return nil }),
-	"kill":     onOne(func(*yonder.Rank) error { return syscall.Kill(os.Getpid(), syscall.SIGKILL) }),
-	"mismatch": onOne(func(r *yonder.Rank) error { yonder.Broadcast(r, []float32{1}, 0); return nil }),
-	"alloc":    func(r *yonder.Rank) error { yonder.Alloc[byte](r, 1<<50); return errWentOn },
-	"deadlock": func(r *yonder.Rank) error { yonder.NewSignal(r).Wait(1); return errWentOn },
+	"free": freeReturnsMemory,
 	"lines": func(r *yonder.Rank) error {
 		for range 100 {
 			fmt.Print(r.ID())
@@ -74,6 +48,7 @@ var bodies = map[string]func(*yonder.Rank) error{
 
 func TestMain(m *testing.M) {
 	if yonder.Launched() {
+		maps.Copy(bodies, conformance.Programs)
 		yonder.Main(bodies[os.Args[1]])
 	}
 	if len(os.Args) > 1 && os.Args[1] == "launcher" {
@@ -111,21 +86,6 @@ func TestConformance(t *testing.T) {
 	}
 }
 
-func hugeTransfer(r *yonder.Rank) error {
-	const n = 1<<31 + 4097
-	a := yonder.Alloc[byte](r, n*r.ID())
-	if r.ID() == 0 {
-		src := make([]byte, n)
-		src[0], src[1<<31], src[n-1] = 1, 2, 3
-		a.Put(1, 0, src)
-	}
-	r.Barrier()
-	if got := a.Local(); r.ID() == 1 && [3]byte{got[0], got[1<<31], got[n-1]} != [3]byte{1, 2, 3} {
-		return errors.New("the ends of the put are wrong")
-	}
-	return nil
-}
-
 func TestTransferBeyond2GiB(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it needs over 2 GiB of memory")
@@ -151,16 +111,12 @@ func freeReturnsMemory(r *yonder.Rank) error {
 func TestFreeReturnsMemoryToAPrivateArena(t *testing.T) { succeed(t, 2, "free") }
 
 func TestEachFailureIsReportedOnce(t *testing.T) {
-	for body, want := range map[string]string{
-		"error":    `^yonder: rank 1: no luck\n$`,
-		"panic":    `^yonder: rank 1: panic: boom\n`,
-		"return":   `^yonder: rank 0: waits in Barrier for rank 1, but rank 1 has returned at \S+\n$`,
-		"exit":     `^rank 1 exited in the middle of the job\n$`,
-		"kill":     `^rank 1 was killed by SIGKILL \(killed\)\n$`,
-		"mismatch": `^yonder: rank 1: mismatched collectives: rank 0 called Barrier, but rank 1 called Broadcast of 1 float32 .*\n$`,
-		"alloc":    `^yonder: rank 0: Alloc: out of memory.*\n$`,
-		"deadlock": `^yonder: deadlock.*\n(  rank \d waits for arrival 1 .* at launch_linux_test.go:\d+\n){3}$`,
-	} {
+	reports := map[string]string{
+		"exit": `^rank 1 exited in the middle of the job\n$`,
+		"kill": `^rank 1 was killed by SIGKILL \(killed\)\n$`,
+	}
+	maps.Copy(reports, conformance.Reports)
+	for body, want := range reports {
 		t.Run(body, func(t *testing.T) {
 			t.Parallel()
 			status, out := run(t, launch.Job{Ranks: 3, Command: []string{os.Args[0], body}})
