@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/mpi"
 	"github.com/yonder-hpc/yonder/internal/transport"
+	"github.com/yonder-hpc/yonder/internal/transport/cluster"
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
 )
 
@@ -50,8 +52,9 @@ func run(ctx context.Context, ends []transport.Transport, options core.Options, 
 	return core.Run(ctx, ends, options, func(r *core.Rank) error { return body((*Rank)(r)) })
 }
 
-// Launched reports whether a launcher started this process as one rank of a job.
-func Launched() bool { return shm.Launched() }
+// Launched reports whether "yonder launch", mpirun or srun started this process
+// as one rank of a job.
+func Launched() bool { return shm.Launched() || mpi.Launched() }
 
 // Join runs body as this process's rank of the job that launched it, which it
 // can do once. With no launcher it runs YONDER_RANKS goroutine ranks, by default
@@ -68,6 +71,10 @@ func Join(ctx context.Context, body func(*Rank) error) error {
 func ownRanks() ([]transport.Transport, error) {
 	if shm.Launched() {
 		end, err := shm.JoinLauncher()
+		return []transport.Transport{end}, err
+	}
+	if mpi.Launched() {
+		end, err := cluster.Join()
 		return []transport.Transport{end}, err
 	}
 	setting := os.Getenv("YONDER_RANKS")

@@ -48,5 +48,6 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{runCommand(),
 		launchCommand(),
 		benchCommand(),
+		doctorCommand(),
 	}
 }

@@ -54,6 +54,15 @@ type Op struct {
 // Reach reports an event.
 func (op *Op) Reach(event Event) { op.Notify(op, event) }
 
+// Complete reports all the events that the origin needs to hear of.
+func (op *Op) Complete() {
+	until := op.Until
+	op.Reach(Reusable)
+	if until == Arrived {
+		op.Reach(Arrived)
+	}
+}
+
 // Mark makes an event visible to Reached. The origin may then reuse op.
 func (op *Op) Mark(event Event) { op.reached.Store(uint32(event)) }
 
@@ -95,6 +104,12 @@ func (c *Command) Apply(t Transport, owner int, data *view.View) (result uint64,
 		t.Bell(owner).Ring()
 	}
 	return result, nil
+}
+
+// ApplyAtOnce is Issue for a target that t maps.
+func ApplyAtOnce(t Transport, op *Op) {
+	op.Result, op.Err = op.Apply(t, op.Target, &op.Local)
+	op.Complete()
 }
 
 // Refusal words the failure of an operation whose origin no longer listens.

@@ -28,9 +28,15 @@ var spare struct {
 	_       [64]byte
 }
 
+// added is how much of GOMAXPROCS is not for the program.
+var added atomic.Int32
+
+// Cores returns how many cores this process's ranks may keep busy.
+func Cores() int { return max(min(runtime.GOMAXPROCS(0)-int(added.Load()), runtime.NumCPU()), 1) }
+
 // Enter counts the calling goroutine against the budget, until Leave.
 func Enter() {
-	spare.cores.Store(int32(min(runtime.GOMAXPROCS(0), runtime.NumCPU())))
+	spare.cores.Store(int32(Cores()))
 	count(1)
 }
 
@@ -78,9 +84,10 @@ func (w *Waiter) Spin(ready func() bool) bool {
 }
 
 // Glance is a shorter Spin that inlines, together with ready, so that the
-// quickest waits end a few instructions after the memory changes.
+// quickest waits end a few instructions after the memory changes. It cannot call
+// Progress, so it does nothing for a waiter that has one.
 func (w *Waiter) Glance(ready func() bool) {
-	for n := spare.glances.Load(); n > 0 && !ready(); {
+	for n := spare.glances.Load(); w.Progress == nil && n > 0 && !ready(); {
 		n--
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
+	"github.com/yonder-hpc/yonder/internal/wait"
 )
 
 // MaxThreads is the most threads for each rank.
@@ -60,7 +61,7 @@ func Open(program *front.Program, team dist.Team, options Options) (*Session, er
 // shareOfCores returns how many cores a rank can use without taking another's.
 // A launcher may have bound each process to its own, or left all to share them.
 func shareOfCores(team dist.Team) int {
-	usable, neighbours := runtime.GOMAXPROCS(0), team.Size()
+	neighbours := team.Size()
 	if neighbours > 1 && yonder.Launched() {
 		probe := team.Alloc(1)
 		for peer := range team.Size() {
@@ -69,9 +70,9 @@ func shareOfCores(team dist.Team) int {
 			}
 		}
 		probe.Free()
-		return max(min(usable, cpuid.CPU.LogicalCores/neighbours), 1)
+		return max(min(wait.Cores(), cpuid.CPU.LogicalCores/neighbours), 1)
 	}
-	return max(usable/neighbours, 1)
+	return max(runtime.GOMAXPROCS(0)/neighbours, 1)
 }
 
 // Call runs the program, or the rest of it if from is not nil, and fills in a

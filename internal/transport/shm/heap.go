@@ -96,13 +96,4 @@ func (g *goroutineRank) Map(owner int, key transport.Key) ([]byte, error) {
 
 func (g *goroutineRank) Unmap(int, transport.Key) {}
 
-func (g *goroutineRank) Issue(op *transport.Op) { applyAtOnce(g, op) }
-
-func applyAtOnce(t transport.Transport, op *transport.Op) {
-	op.Result, op.Err = op.Apply(t, op.Target, &op.Local)
-	until := op.Until
-	op.Reach(transport.Reusable)
-	if until == transport.Arrived {
-		op.Reach(transport.Arrived)
-	}
-}
+func (g *goroutineRank) Issue(op *transport.Op) { transport.ApplyAtOnce(g, op) }

@@ -56,7 +56,7 @@ func (p *processRank) Direct(int) bool           { return true }
 func (p *processRank) Bell(owner int) *wait.Bell { return p.bells[owner] }
 func (p *processRank) Progress()                 {}
 func (p *processRank) Rest()                     {}
-func (p *processRank) Issue(op *transport.Op)    { applyAtOnce(p, op) }
+func (p *processRank) Issue(op *transport.Op)    { transport.ApplyAtOnce(p, op) }
 
 func (p *processRank) Alloc(_, bytes int) (transport.Key, error) { return p.alloc(bytes) }
 func (p *processRank) Free(_ int, key transport.Key)             { p.free(key) }

@@ -1,0 +1,104 @@
+package cluster
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/yonder-hpc/yonder/internal/mpi"
+	"github.com/yonder-hpc/yonder/internal/transport"
+	"github.com/yonder-hpc/yonder/internal/transport/shm"
+	"github.com/yonder-hpc/yonder/internal/view"
+	"github.com/yonder-hpc/yonder/internal/wait"
+)
+
+// The environment variables that adjust a job.
+const (
+	stallSetting    = "YONDER_STALL_TIMEOUT"
+	sharingSetting  = "YONDER_RANKS_PER_HOST"
+	countersSetting = "YONDER_MPI_COUNTERS"
+)
+
+type settings struct {
+	stallTime     time.Duration // 0 for no limit
+	mostLocal     int
+	printCounters bool
+}
+
+func readSettings() (s settings, err error) {
+	s = settings{stallTime: 20 * time.Second, mostLocal: 1 << 30, printCounters: os.Getenv(countersSetting) != ""}
+	if text := os.Getenv(stallSetting); text != "" {
+		if s.stallTime, err = time.ParseDuration(text); err != nil || s.stallTime < 0 {
+			return s, fmt.Errorf("%s is %q, not a time such as 90s, or 0 for no limit", stallSetting, text)
+		}
+	}
+	if text := os.Getenv(sharingSetting); text != "" {
+		if s.mostLocal, err = strconv.Atoi(text); err != nil || s.mostLocal < 1 {
+			return s, fmt.Errorf("%s is %q, not a positive number", sharingSetting, text)
+		}
+	}
+	return s, nil
+}
+
+// gather returns every rank's value, before the engine runs.
+func gather[T any](w *mpi.World[event], mine T) ([]T, error) {
+	all := w.AllGather(event{}, view.BytesOf(&mine))
+	for len(w.Completed()) == 0 && w.Err == nil {
+		wait.Yield()
+	}
+	return view.As[T](all), w.Err
+}
+
+// Join starts MPI, and returns this process's end of the job that launched it.
+func Join() (transport.Transport, error) {
+	s, err := readSettings()
+	if err != nil {
+		return nil, err
+	}
+	mine, err := ownCard(s)
+	if err != nil {
+		return nil, fmt.Errorf("identifying this host: %w", err)
+	}
+	w, err := mpi.Join[event]()
+	if err != nil {
+		return nil, err
+	}
+	cards, err := gather(w, mine)
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{world: w, rank: w.Rank, settings: s, layout: newLayout(cards, w.Rank)}
+	if err := e.shareMemory(); err != nil {
+		return nil, fmt.Errorf("%s: %w", e.name(e.rank), err)
+	}
+	e.start()
+	return e, nil
+}
+
+// shareMemory has each host's first rank make an arena, which the others open
+// through its descriptor. It has no name that a crash could leave behind.
+func (e *engine) shareMemory() (err error) {
+	var descriptor uint64
+	if e.local[0] == e.rank {
+		if e.arena, err = shm.NewArena(len(e.local), transport.HomeBytes(e.world.Size)); err != nil {
+			return err
+		}
+		descriptor = uint64(e.arena.File().Fd())
+	}
+	descriptors, err := gather(e.world, descriptor)
+	if err != nil {
+		return err
+	}
+	if first := e.local[0]; first != e.rank {
+		file, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/%d", e.cards[first].pid, descriptors[first]), os.O_RDWR, 0)
+		if err != nil {
+			return fmt.Errorf("sharing memory with rank %d (%s=1 does without): %w", first, sharingSetting, err)
+		}
+		if e.arena, err = shm.OpenArena(file); err != nil {
+			return err
+		}
+	}
+	e.memory, err = e.arena.Join(int(e.slots[e.rank]))
+	return err
+}
