@@ -23,6 +23,7 @@ import (
 var peers embed.FS
 
 var suites = map[string]func(context.Context, *harness.Env) error{
+	"cluster": clusterSuite,
 	"dma":     dmaSuite,
 	"halo":    haloSuite,
 	"runtime": runtimeSuite,

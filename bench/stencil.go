@@ -95,11 +95,18 @@ func outcomeOf(ctx context.Context, command harness.Command) (o stencilOutcome, 
 }
 
 func (b *stencilBench) compare(ctx context.Context, row stencilRow) error {
+	onOneHost := func(program string, args ...string) harness.Command { return harness.MPIRun(2, program, args...) }
+	return b.compareUnder(ctx, row, harness.MPICC, onOneHost, b.yonder(row))
+}
+
+// compareUnder compares ours with the peer that a compiler builds and launch starts.
+func (b *stencilBench) compareUnder(ctx context.Context, row stencilRow, compiler string,
+	launch func(program string, args ...string) harness.Command, ours harness.Command) error {
 	contract := "-ffp-contract=off"
 	if row.fused {
 		contract = "-ffp-contract=fast"
 	}
-	peer, err := b.CompileC(ctx, harness.MPICC, "stencil_"+row.problem+".c",
+	peer, err := b.CompileC(ctx, compiler, "stencil_"+row.problem+".c",
 		"-DN="+strconv.Itoa(row.side), "-mprefer-vector-width=512", "-fno-strict-aliasing", contract)
 	if err != nil {
 		return err
@@ -122,8 +129,8 @@ func (b *stencilBench) compare(ctx context.Context, row stencilRow) error {
 		}
 	}
 	return b.Compare(ctx,
-		harness.Contender{Name: "C with MPI", Peer: true, Run: timed(harness.MPIRun(2, peer, strconv.Itoa(row.steps)), !row.fused)},
-		harness.Contender{Name: "Yonder", Run: timed(b.yonder(row), true)},
+		harness.Contender{Name: "C with MPI", Peer: true, Run: timed(launch(peer, strconv.Itoa(row.steps)), !row.fused)},
+		harness.Contender{Name: "Yonder", Run: timed(ours, true)},
 	)
 }
 

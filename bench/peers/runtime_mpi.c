@@ -1,12 +1,8 @@
 // The runtime suite on MPI: a window in one passive epoch, and plain messages.
-#include <mpi.h>
-#include "runtime.h"
+#include "runtime_mpi.h"
 
 static MPI_Win win;
 static uint64_t *words, *buffer;
-static double *doubles;
-
-static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
 
 static void put(const uint64_t *src, int count, int at) {
 	MPI_Put(src, count, MPI_UINT64_T, peer, at, count, MPI_UINT64_T, win);
@@ -49,6 +45,15 @@ static uint64_t fetch_add(long n) {
 	return sum;
 }
 
+// Across a network, puts land only while their target is in MPI.
+static void await(volatile uint64_t *flag, uint64_t count) {
+	while (*flag < count) {
+#ifdef NETWORK
+		MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+#endif
+	}
+}
+
 // The flag is on a cache line of its own, as a signal's counter is.
 static uint64_t put_signal(long n) {
 	enum { FLAG = 512 };
@@ -57,59 +62,14 @@ static uint64_t put_signal(long n) {
 	mine[FLAG] = 0;
 	start();
 	for (uint64_t i = 1; i <= n; i++) {
-		if (rank == 1) { while (mine[FLAG] < i); v = mine[0]; }
+		if (rank == 1) { await(&mine[FLAG], i); v = mine[0]; }
 		v += 3;
 		put(&v, 1, 0);
 		put(&i, 1, FLAG);
-		if (rank == 0) { while (mine[FLAG] < i); v = mine[0]; }
+		if (rank == 0) { await(&mine[FLAG], i); v = mine[0]; }
 	}
 	stop();
 	return v;
-}
-
-static uint64_t barriers(long n) {
-	start();
-	for (long i = 0; i < n; i++) barrier();
-	stop();
-	return 0;
-}
-
-static uint64_t allreduce_one(long n) {
-	uint64_t sum = 0;
-	start();
-	for (long i = 0; i < n; i++) {
-		double x = i + rank;
-		MPI_Allreduce(MPI_IN_PLACE, &x, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-		sum += x;
-	}
-	stop();
-	return sum;
-}
-
-static uint64_t allreduce_long(long n) {
-	uint64_t digest = 0;
-	for (long i = 0; i < LONG; i++) doubles[i] = noise(2 * i + rank);
-	start();
-	for (long i = 0; i < n; i++) MPI_Allreduce(MPI_IN_PLACE, doubles, LONG, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-	stop();
-	for (long i = 0; i < LONG; i++) digest = 31 * digest + (uint64_t)doubles[i];
-	return digest;
-}
-
-static uint64_t messages(long n) {
-	uint64_t digest = 0, v;
-	start();
-	for (long i = 0; i < n; i++) {
-		if (rank == 1) {
-			v = noise(i);
-			MPI_Send(&v, 1, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD);
-		} else {
-			MPI_Recv(&v, 1, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-			digest = 31 * digest + v;
-		}
-	}
-	stop();
-	return digest;
 }
 
 static uint64_t put_mib(long n) {

@@ -1,4 +1,5 @@
-// Runtime is Yonder's side of the runtime suite. It mirrors peers/runtime_mpi.c.
+// Runtime is Yonder's side of the runtime and cluster suites. It mirrors peers/runtime_mpi.c
+// and peers/cluster_mpi.c.
 package main
 
 import (
@@ -40,6 +41,10 @@ func main() {
 		b.run("allreduce-2^20", 4, b.allReduceLong)
 		b.run("message", 50000, b.messages)
 		b.run("put-1MiB", 100, b.putMiB)
+		if len(os.Args) > 1 { // only the cluster suite has peers for these, and it names its cases
+			b.run("stream-1MiB", 100, b.streamMiB)
+			b.run("get-1MiB", 100, b.getMiB)
+		}
 		return nil
 	})
 }
@@ -174,18 +179,40 @@ func (b *bench) messages(n uint64) (digest uint64) {
 	return digest
 }
 
-func (b *bench) putMiB(n uint64) (digest uint64) {
-	for i := range b.buffer {
-		b.buffer[i] = noise(uint64(i))
-	}
+func (b *bench) putMiB(n uint64) uint64    { return b.putsOfMiB(n, 1) }
+func (b *bench) streamMiB(n uint64) uint64 { return b.putsOfMiB(n, n) }
+
+func (b *bench) putsOfMiB(n, perFlush uint64) (digest uint64) {
+	fill(b.buffer)
 	b.start()
-	for i := uint64(0); b.peer == 1 && i < n; i++ {
-		b.words.Put(b.peer, 0, b.buffer)
-		b.Flush()
+	for i := uint64(1); b.peer == 1 && i <= n; i++ {
+		if b.words.Put(b.peer, 0, b.buffer); i%perFlush == 0 {
+			b.Flush()
+		}
 	}
 	b.stop()
 	for i := 0; i < mibWords; i += 511 {
 		digest = 31*digest + b.get(i)
 	}
 	return digest
+}
+
+func (b *bench) getMiB(n uint64) (digest uint64) {
+	fill(b.words.Local())
+	clear(b.buffer)
+	b.start()
+	for i := uint64(0); b.peer == 1 && i < n; i++ {
+		b.words.Get(b.buffer, b.peer, 0)
+	}
+	b.stop()
+	for i := 0; i < mibWords; i += 511 {
+		digest = 31*digest + b.buffer[i]
+	}
+	return digest
+}
+
+func fill(words []uint64) {
+	for i := range words {
+		words[i] = noise(uint64(i))
+	}
 }
