@@ -14,12 +14,15 @@
 #define PREFETCH(p) __builtin_prefetch(p, 0, 2) // into L2
 
 // STREAM stores past the caches, which saves reading the line that it overwrites.
+// WIDEN loads a signed byte into each lane.
 #ifdef __AVX512F__
 #define VECTOR 64
 #define STREAM(p, v) _mm512_stream_ps((float *)(p), (__m512)(v))
+#define WIDEN(p) ((ints)_mm512_cvtepi8_epi32(_mm_loadu_si128((__m128i *)(p))))
 #else
 #define VECTOR 32
 #define STREAM(p, v) _mm256_stream_ps((float *)(p), (__m256)(v))
+#define WIDEN(p) ((ints)_mm256_cvtepi8_epi32(_mm_loadl_epi64((__m128i *)(p))))
 #endif
 
 enum {

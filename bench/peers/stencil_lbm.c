@@ -9,13 +9,12 @@ static const int opposite[9] = {0, 3, 4, 1, 2, 7, 8, 5, 6};
 static const float weight[9] = {4.0 / 9, 1.0 / 9, 1.0 / 9, 1.0 / 9, 1.0 / 9, 1.0 / 36, 1.0 / 36, 1.0 / 36, 1.0 / 36};
 static const float omega = 1.25f;
 
-typedef int8_t flags __attribute__((vector_size(FLOATS), aligned(1)));
-
 #define EACH_Q UNROLLED for (int q = 0; q < 9; q++)
 
 enum place { INLET, MIDDLE, OUTLET };
+enum { LINE_FLOATS = LINE / 4, PARTS = LINE / VECTOR };
 
-INLINE void cells(const float *f, float *next, const int8_t *solid, enum place place) {
+INLINE void cells(const float *f, floats *out, const int8_t *solid, enum place place) {
 	floats c[9];
 	EACH_Q {
 		PREFETCH(f + q * DQ - cy[q] * DY + AHEAD);
@@ -25,14 +24,22 @@ INLINE void cells(const float *f, float *next, const int8_t *solid, enum place p
 	floats ux = (c[1] - c[3] + c[5] - c[6] - c[7] + c[8]) / rho, uy = (c[2] - c[4] + c[5] + c[6] - c[7] - c[8]) / rho;
 	floats square = 1.5f * (ux * ux + uy * uy), x = 3 * ux, y = 3 * uy, sum = 3 * (ux + uy), difference = 3 * (ux - uy);
 	floats cu[9] = {{0}, x, y, -x, -y, sum, -difference, -sum, difference};
-	ints wall = __builtin_convertvector(*(flags *)solid, ints);
+	ints wall = WIDEN(solid);
 	EACH_Q {
 		floats v = c[q] + omega * (weight[q] * rho * (1 + cu[q] + 0.5f * cu[q] * cu[q] - square) - c[q]);
 		v = blend(wall, c[opposite[q]], v);
 		if (place == INLET) v[0] = f[q * DQ];
 		if (place == OUTLET) v[FLOATS - 1] = v[FLOATS - 2];
-		STREAM(next + q * DQ, v);
+		out[q] = v;
 	}
+}
+
+// A line is stored all at once: nine half-written ones overflow the write-combining buffers.
+INLINE void line(const float *f, float *next, const int8_t *solid, enum place place) {
+	floats out[PARTS][9];
+	UNROLLED for (int i = 0; i < PARTS; i++)
+		cells(f + i * FLOATS, out[i], solid + i * FLOATS, i == (place == OUTLET ? PARTS - 1 : 0) ? place : MIDDLE);
+	EACH_Q UNROLLED for (int i = 0; i < PARTS; i++) STREAM(next + q * DQ + i * FLOATS, out[i][q]);
 }
 
 // Only the three populations that cross each face are sent.
@@ -50,16 +57,16 @@ static void exchange_ring(const slab *f) {
 }
 
 static void advance(slab *f, slab *next, slab solid, long steps) {
-	const long last = N - FLOATS;
+	const long last = N - LINE_FLOATS;
 	for (long t = 0; t < steps; t++) {
 		exchange_ring(f);
 		for (long y = f->lo; y < f->hi; y++) {
 			const float *from = at(f, y, 0);
 			const int8_t *walls = at(&solid, y, 0);
 			float *to = at(next, y, 0);
-			cells(from, to, walls, INLET);
-			for (long x = FLOATS; x < last; x += FLOATS) cells(from + x, to + x, walls + x, MIDDLE);
-			cells(from + last, to + last, walls + last, OUTLET);
+			line(from, to, walls, INLET);
+			for (long x = LINE_FLOATS; x < last; x += LINE_FLOATS) line(from + x, to + x, walls + x, MIDDLE);
+			line(from + last, to + last, walls + last, OUTLET);
 		}
 		swap(f, next);
 	}
