@@ -2,6 +2,7 @@ package dist
 
 import (
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/sysmem"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -51,6 +52,7 @@ func (t Team) Alloc(bytes int) Memory {
 func (m *Memory) Free() {
 	if m.Region != nil {
 		m.Region.Free()
+		sysmem.Discard(m.Local)
 	}
 	*m = Memory{}
 }

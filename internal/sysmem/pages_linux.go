@@ -10,13 +10,19 @@ import (
 )
 
 // AdviseHuge asks for huge pages under b, if it is large enough to gain.
-func AdviseHuge(b []byte) {
+func AdviseHuge(b []byte) { advise(b, unix.MADV_HUGEPAGE) }
+
+// Discard gives the pages under a large b back at once, where the garbage
+// collector would wait for the heap to double. Its contents are lost.
+func Discard(b []byte) { advise(b, unix.MADV_DONTNEED) }
+
+func advise(b []byte, advice int) {
 	if len(b) < 4<<20 {
 		return
 	}
 	page := os.Getpagesize()
 	b = view.Align(b, page)
-	_ = unix.Madvise(b[:len(b)/page*page], unix.MADV_HUGEPAGE) // only advice
+	_ = unix.Madvise(b[:len(b)/page*page], advice) // only advice
 }
 
 const hugePage = 2 << 20

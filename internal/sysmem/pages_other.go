@@ -4,3 +4,6 @@ package sysmem
 
 // AdviseHuge does nothing: only Linux takes such advice.
 func AdviseHuge([]byte) {}
+
+// Discard does nothing, and leaves b to the garbage collector.
+func Discard([]byte) {}
