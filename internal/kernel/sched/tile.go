@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math"
+	"runtime"
 
 	"github.com/klauspost/cpuid/v2"
 
@@ -37,6 +38,9 @@ type freshCells struct {
 
 // cacheBytes is the size of the cache that each core has to itself.
 var cacheBytes = max(cpuid.CPU.Cache.L2, 512<<10)
+
+// sharedCacheBytes is a core's share of the cache beyond that.
+var sharedCacheBytes = cpuid.CPU.Cache.L3 / max(cpuid.CPU.LogicalCores, runtime.NumCPU())
 
 // A thread is worth waking for about this many instructions' worth of lanes.
 const workPerThread = 1 << 21
@@ -99,6 +103,9 @@ func (q *Queue) newPhase(steps []*step) phase {
 			p.foresight = engine.FromRuns
 		}
 		p.chooseTiles(extent, deepest, reach, bytes)
+		if p.foresight == engine.FromRuns && bytes < p.threads*sharedCacheBytes*3/4 {
+			p.foresight = engine.InCache
+		}
 	}
 	for dir := range spaceDims {
 		p.count[dir] = box.CeilDiv(extent[dir], p.size[dir])

@@ -193,8 +193,14 @@ func (e *emitter) whole(inside, edge []instr) {
 	asm.JumpIfZero(isa.Count, past)
 	asm.Mark(along)
 	e.prefetch()
-	e.pass(inside, nowhere)
-	e.advance(e.Lane(), e.lanes*e.block.vectors)
+	for turn := range e.turns {
+		if turn > 0 {
+			asm.AddInt(isa.Count, -1)
+			asm.JumpIfZero(isa.Count, past)
+		}
+		e.pass(prefetchesOfTurn(inside, turn, e.turns), nowhere)
+		e.advance(e.Lane(), e.lanes*e.block.vectors)
+	}
 	asm.CountDown(isa.Count, along)
 	asm.Mark(past)
 
@@ -204,20 +210,6 @@ func (e *emitter) whole(inside, edge []instr) {
 	}
 	e.countDown(rowsSlot, row)
 	e.leave(0)
-}
-
-func (e *emitter) edgePass(code []instr, record int) {
-	if code == nil {
-		return
-	}
-	skip := e.asm.NewLabel()
-	e.asm.LoadInt(isa.Temp, elem.Int64, frame(record+isa.EdgeBits))
-	e.asm.JumpIfZero(isa.Temp, skip)
-	e.asm.UseEdge(frame(record))
-	e.prefetch()
-	e.pass(code, record)
-	e.advance(e.Lane(), e.lanes)
-	e.asm.Mark(skip)
 }
 
 // prefetch asks for the next lines of a worker's Prefetch, and goes on to its

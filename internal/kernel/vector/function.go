@@ -48,11 +48,13 @@ func saveSlot(i int) int        { return firstSaveSlot + i*vectorSlot }
 type function struct {
 	*layout
 	block      block
+	ends       ends
 	bytes      int // in a vector
 	vars       []variable
 	requests   []request
 	frameSize  int
-	prefetches int // in each pass
+	turns      int // passes in the loop along a row
+	prefetches int // each time round that loop
 	code       *native.Code
 	constants  []byte
 }
@@ -69,7 +71,11 @@ type request struct {
 func (f *function) varSlot(id int) int   { return firstVarSlot + id*vectorSlot }
 func (f *function) argSlot(i int) int    { return f.varSlot(len(f.vars)) + 8*i }
 func (f *function) rowSlot(s int) int    { return f.argSlot(f.args) + 8*s }
-func (f *function) streamSlot(s int) int { return f.rowSlot(len(f.streams) + s) }
+func (f *function) streamSlot(s int) int { return f.rowSlot(3*len(f.streams) + s) }
+
+// With overlapping ends, these hold how far a stream moves after a row's head, and before its tail.
+func (f *function) afterHeadSlot(s int) int  { return f.rowSlot(len(f.streams) + s) }
+func (f *function) beforeTailSlot(s int) int { return f.rowSlot(2*len(f.streams) + s) }
 
 // startSlot holds where a stream was when the loop with this counter began.
 func (f *function) startSlot(counter, s int) int {
@@ -82,15 +88,18 @@ func (f *function) spillSlot(i int) int {
 	return slot
 }
 
-func compile(target *isa.Target, l *layout, b block, foresight engine.Foresight) (*function, error) {
+func compile(target *isa.Target, l *layout, b block, ends ends, foresight engine.Foresight) (*function, error) {
 	w := newLowerer(target, l, b)
-	w.looksAhead = foresight == engine.AlongRows
+	w.ends, w.looksAhead = ends, foresight == engine.AlongRows
 	inside := w.lower(false)
 	var edge []instr
 	if b.vectors == 1 {
 		edge = w.lower(true)
 	}
-	f := &function{layout: l, block: b, bytes: target.Bytes, vars: w.vars}
+	f := &function{layout: l, block: b, ends: ends, bytes: target.Bytes, vars: w.vars}
+	if f.turns = 1; foresight != engine.InCache && len(inside) < maxScheduled/2 {
+		f.turns = max(cacheLine/(target.Bytes*b.vectors), 1)
+	}
 	if f.spillSlot(0); foresight == engine.FromRuns {
 		f.prefetches = f.prefetchesPerPass()
 	}
@@ -124,16 +133,6 @@ func (f *function) frameFor(w *engine.Worker) []uint64 {
 	return slots
 }
 
-// setEdge marks lanes lo to hi as those in use at one end of a row.
-func (f *function) setEdge(slots []uint64, record, lo, hi int) {
-	inUse := uint64(1)<<hi - 1<<lo
-	slots[(record+isa.EdgeBits)/8] = inUse
-	for i := 0; i < 4 && inUse != 0 && f.bytes < vectorSlot; i++ {
-		slots[(record+isa.EdgeMask64)/8+i] = -(inUse >> i & 1)
-		slots[(record+isa.EdgeMask32)/8+i] = -(inUse>>(2*i)&1)>>32 | -(inUse>>(2*i+1)&1)<<32
-	}
-}
-
 // call runs the code to its end, serving its requests.
 func (f *function) call(w *engine.Worker, slots []uint64) {
 	slots[patienceSlot/8] = tripsPerPause
@@ -162,7 +161,7 @@ func (f *function) call(w *engine.Worker, slots []uint64) {
 // compute does an operation on the lanes in use.
 func (f *function) compute(r *request, slots []uint64) {
 	lo, hi := 0, f.lanes
-	if r.edge != nowhere {
+	if r.edge != nowhere && f.ends == masked {
 		inUse := slots[(r.edge+isa.EdgeBits)/8]
 		lo, hi = bits.TrailingZeros64(inUse), bits.Len64(inUse)
 	}

@@ -140,6 +140,14 @@ func (l *layout) sharesAlong(axis int) bool {
 	})
 }
 
+// repeatable reports whether a point that runs twice stores the same values: the
+// kernel reads no memory that it writes, and has no lanes that may sit idle.
+func (l *layout) repeatable() bool {
+	return !slices.ContainsFunc(l.Code, func(in ir.Instr) bool {
+		return in.Op == ir.Loop || in.Op == ir.Load && (l.sites[in.Imm].changes || in.A != 0)
+	})
+}
+
 // near reports whether two accesses look like neighbours. Others, such as a
 // fixed row and the row of this time step, would need new code for each step.
 func near(a, b *ir.Access) bool {

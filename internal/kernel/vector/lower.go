@@ -58,6 +58,7 @@ type lowerer struct {
 	*layout
 	target     *isa.Target
 	block      block
+	ends       ends
 	vars       []variable // the kernel's for each copy in the block, then the reductions'
 	firsts     map[int]int
 	looksAhead bool // the code prefetches along its rows
@@ -199,6 +200,10 @@ func (w *lowerer) transfer(in ir.Instr, n int, offsets, stored value) value {
 	stride := w.streams[s.stream].steps[w.Lane()] / t.Size()
 	out := instr{op: in.Op, typ: inRegister(t), from: t, args: [4]value{offsets}, stream: s.stream, disp: s.disp + w.distance(n, s.stream)}
 	out.masked = w.edge && (in.Op == ir.Store || !s.padded || offsets != 0 || stride < 0 || stride > 2)
+	overlaps := w.edge && w.ends == overlapping && offsets == 0 && (stride == 1 || in.Op == ir.Load)
+	if overlaps {
+		out.masked = false
+	}
 	if w.looksAhead && s.leads {
 		w.share(instr{op: prefetch, stream: s.stream, disp: out.disp + w.lookAhead(s.stream)})
 	}
@@ -208,6 +213,11 @@ func (w *lowerer) transfer(in ir.Instr, n int, offsets, stored value) value {
 	if in.Op == ir.Store {
 		if out.args[1] = stored; t == elem.Bool {
 			out.args[1] = w.pick(elem.Int32, stored, w.constant(elem.Int32, 1), w.constant(elem.Int32, 0))
+		}
+		if overlaps && !w.repeatable() {
+			old := out
+			old.op, old.args = ir.Load, [4]value{}
+			out.args[1] = w.pick(out.typ, w.inUse(), out.args[1], w.add(old))
 		}
 		w.epochs[s.memory]++
 		w.add(out)

@@ -236,7 +236,7 @@ func (a *allocator) transferLanes(in *instr, regs [4]isa.Reg, step int) {
 	}
 	for lane := range lanes {
 		skip, here, slot := asm.NewLabel(), *in, values.Plus(lane*in.typ.Size())
-		if in.masked || a.edge != nowhere && step != 0 {
+		if in.masked || a.edge != nowhere && a.ends == masked && step != 0 {
 			asm.JumpUnlessBit(frame(a.edge+isa.EdgeBits), lane, skip)
 		}
 		here.disp += lane * step

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"math"
+	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
@@ -27,7 +28,7 @@ func (f *function) startPrefetch(p *engine.Prefetch, slots []uint64) {
 	}
 	slots[aheadSlot/8], slots[aheadEndSlot/8] = p.Bounds[p.Next], p.Bounds[p.Next+1]
 	slots[aheadRunSlot/8] = uint64(native.Address(view.AsBytes(p.Bounds[p.Next:])))
-	slots[aheadStepSlot/8] = uint64(min(p.PerPoint*float64(f.lanes*f.block.size())/float64(f.prefetches)+1, cacheLine))
+	slots[aheadStepSlot/8] = uint64(min(p.PerPoint*float64(f.turns*f.lanes*f.block.size())/float64(f.prefetches)+1, cacheLine))
 	if slots[aheadEndSlot/8] == math.MaxUint64 {
 		p.PerPoint = 0
 		f.startPrefetch(p, slots)
@@ -47,16 +48,38 @@ func (f *function) prefetchesPerPass() int {
 	bytes := 0
 	for _, s := range f.sites {
 		if s.leads {
-			bytes += f.streams[s.stream].steps[f.Lane()] * f.lanes * f.block.size()
+			bytes += f.streams[s.stream].steps[f.Lane()] * f.turns * f.lanes * f.block.size()
 		}
 	}
 	return min(box.CeilDiv(bytes, 3*cacheLine), 16)
 }
 
+// prefetchesOfTurn shares a pass's prefetches among the turns that cover one cache line.
+func prefetchesOfTurn(code []instr, turn, turns int) []instr {
+	code = slices.Clone(code)
+	seen := 0
+	for v := range code {
+		if code[v].op != prefetch {
+			continue
+		}
+		if seen++; seen%turns != turn {
+			code[v] = instr{}
+		}
+	}
+	return code
+}
+
 // lookAhead returns how many bytes ahead of itself a stream prefetches. On short
 // rows it is whole rows, which skips their padding and misses none of their lines.
 func (w *lowerer) lookAhead(stream int) int {
-	const enough = 1024
+	leads := 0
+	for _, s := range w.sites {
+		if s.leads {
+			leads++
+		}
+	}
+	// Many streams each go slowly, and share the requests that a core can have open.
+	enough := min(max(4096/leads/cacheLine, 4), 16) * cacheLine
 	if step := w.streams[stream].steps[w.Row()] * w.block.rows; step > 0 && step < 3*enough {
 		return box.CeilDiv(enough, step) * step
 	}

@@ -32,6 +32,7 @@ type compiled struct {
 	block          block
 	blocked        [engine.Foresights]func() (*function, error)
 	single         *function
+	narrow         func() (*function, error) // for rows of less than a vector
 	vectorsPerCall int
 }
 
@@ -60,15 +61,21 @@ func (e *Engine) compiled(l *layout) (c *compiled, err error) {
 		return c, nil
 	}
 	c = &compiled{block: b, vectorsPerCall: int(max(workPerCall/l.Cost(), 1))}
-	if c.single, err = compile(e.target, l, single, engine.InCache); err != nil {
+	if c.single, err = compile(e.target, l, single, endsFor(e.target, single), engine.InCache); err != nil {
 		return nil, err
 	}
+	c.narrow = sync.OnceValues(func() (*function, error) {
+		if c.single.ends == masked {
+			return c.single, nil
+		}
+		return compile(e.target, l, single, masked, engine.InCache)
+	})
 	for foresight := range engine.Foresights {
 		c.blocked[foresight] = sync.OnceValues(func() (*function, error) {
 			if b == single && foresight == engine.InCache {
 				return c.single, nil
 			}
-			return compile(e.target, l, b, foresight)
+			return compile(e.target, l, b, endsFor(e.target, b), foresight)
 		})
 	}
 	if len(e.cache) == maxCached {
@@ -146,11 +153,12 @@ func (p *program) Thickness() int {
 
 // Run implements engine.Program.
 func (p *program) Run(w *engine.Worker, points box.Box) {
-	blocked, err := p.blocked[w.Ahead.Foresight]()
-	if err != nil {
-		panic(err)
-	}
 	b, row, lane := p.block, p.Row(), p.Lane()
+	if p.single.ends == overlapping && points.Len(lane) < p.lanes {
+		p.run(must(p.narrow()), w, points)
+		return
+	}
+	blocked := must(p.blocked[w.Ahead.Foresight]())
 	if b.vectors == 1 && points.Len(row)%b.rows == 0 && points.Len(p.Plane())%b.planes == 0 {
 		p.run(blocked, w, points)
 		return
@@ -173,8 +181,20 @@ func (p *program) Run(w *engine.Worker, points box.Box) {
 	}
 	var few [2 * box.MaxDims]box.Box
 	for _, rest := range points.Subtract(few[:0], blocks) {
-		p.run(p.single, w, rest)
+		if rest.Len(lane) < p.lanes {
+			p.run(must(p.narrow()), w, rest)
+		} else {
+			p.run(p.single, w, rest)
+		}
 	}
+}
+
+// must fails the job if the system refuses memory for code.
+func must(f *function, err error) *function {
+	if err != nil {
+		panic(err)
+	}
+	return f
 }
 
 // run cuts some points into calls of f.
@@ -207,28 +227,4 @@ func (p *program) run(f *function, w *engine.Worker, points box.Box) {
 func (p *program) address(access int, at box.Point) int {
 	o := &p.operands[access]
 	return int(native.Address(*o.Memory)) + o.Offset + at[0]*o.Steps[0] + at[1]*o.Steps[1] + at[2]*o.Steps[2] + at[3]*o.Steps[3]
-}
-
-// aim points a call at rows of count points. A long row starts with a partial
-// vector, so that the rest are aligned.
-func (p *program) aim(f *function, slots []uint64, at box.Point, count int) {
-	skipped := 0
-	if p.leader >= 0 && f.block.vectors == 1 && (p.shifts || count > 3*p.lanes) {
-		skipped = p.address(p.leader, at) / p.width & (p.lanes - 1)
-	}
-	if f.setEdge(slots, headSlot, 0, 0); skipped > 0 {
-		f.setEdge(slots, headSlot, skipped, min(skipped+count, p.lanes))
-		at[p.Lane()] -= skipped
-		count = max(count-(p.lanes-skipped), 0)
-	}
-	slots[passesSlot/8] = uint64(count / (p.lanes * f.block.vectors))
-	f.setEdge(slots, tailSlot, 0, count&(p.lanes-1))
-	starts := slots[f.rowSlot(0)/8:]
-	for i := range p.streams {
-		if s := &p.streams[i]; s.access >= 0 {
-			starts[i] = uint64(p.address(s.access, at))
-		} else {
-			starts[i] = uint64(at[0]*s.steps[0] + at[1]*s.steps[1] + at[2]*s.steps[2] + at[3]*s.steps[3])
-		}
-	}
 }
