@@ -64,6 +64,9 @@ func (m *Machine) push(e *front.Expr) {
 
 // read returns what a variable holds, if that can be known.
 func (m *Machine) read(slot int, name string, pos token.Pos) value {
+	if m.stack[slot].kind == owed {
+		m.settle()
+	}
 	v := m.stack[slot]
 	if v.kind == poisoned {
 		if m.lifter != nil {
@@ -188,7 +191,9 @@ func (m *Machine) call(e *front.Expr) {
 		// Every path panicked, so the results are never looked at.
 		e.Type.EachSlot(base+e.Slot, func(slot int, leaf *front.Type) { m.stack[slot] = zeroOf(leaf) })
 	} else if len(f.Results) > 0 {
-		copy(m.stack[base+e.Slot:][:e.Type.Slots], m.frame()[f.Results[0].Slot:])
+		results := m.frame()[f.Results[0].Slot:][:e.Type.Slots]
+		m.settleIn(results)
+		copy(m.stack[base+e.Slot:], results)
 	}
 	if f.Literal {
 		clear(m.frame()[f.Base:][:f.Slots])

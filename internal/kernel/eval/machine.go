@@ -40,6 +40,7 @@ type Machine struct {
 	key          []byte
 	args         []uint64
 	accumulators []ir.Accumulator
+	debt         debt
 }
 
 // Hooks let a caller watch a run. Any may be nil, but alike on every rank for
@@ -97,6 +98,8 @@ func (m *Machine) Call(args []Value, hooks Hooks, from *State) (results []Value,
 		default:
 			panic(failure)
 		}
+		m.debt.nest = nil
+		m.queue.Abandon()
 		m.queue.Flush()
 		m.releaseScratch()
 	}()

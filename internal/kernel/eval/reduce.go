@@ -75,11 +75,11 @@ func (l *lifter) noteZeros(r *reduction, x ir.Value) {
 }
 
 // finish folds what a nest gathered into the variable.
-func (m *Machine) finish(r reduction, pos token.Pos) {
+func (m *Machine) finish(r reduction, base int, pos token.Pos) {
 	if r.main < 0 {
 		return
 	}
-	slot, t := m.base+r.Var.Slot, r.Var.Type.Elem
+	slot, t := base+r.Var.Slot, r.Var.Type.Elem
 	gathered := &m.accumulators[r.main]
 	if r.Kind == front.Flag {
 		if gathered.Bits != 0 {

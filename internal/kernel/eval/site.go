@@ -55,6 +55,7 @@ func (m *Machine) runSite(s *front.Stmt) bool {
 	if s.Loop != nil && !s.Loop.Indexes && !m.isLongCalculation(s.Loop) {
 		return false
 	}
+	m.settleFor(s.Site)
 	cache := &m.sites[s.Site.ID]
 	n := cache.nests[string(m.keyOf(s, cache.pinned))]
 	if n == nil || !m.refresh(n) {
@@ -158,8 +159,11 @@ func appendValue(key []byte, v *value) []byte {
 	return key
 }
 
-// run queues a nest's kernels, and waits for them if they give results.
+// run queues a nest's kernels, and waits for them if what follows depends on their results.
 func (m *Machine) run(n *nest, s *front.Stmt) {
+	if len(n.accumulators) > 0 {
+		m.settle()
+	}
 	for _, a := range n.zeroed {
 		m.queue.Clear(a)
 	}
@@ -171,14 +175,18 @@ func (m *Machine) run(n *nest, s *front.Stmt) {
 		}
 		m.queue.Add(k.queued, m.args)
 	}
-	if len(n.accumulators) > 0 {
+	switch {
+	case len(n.accumulators) == 0:
+	case m.canOwe(n):
+		m.owe(n, s.Pos)
+	default:
 		m.accumulators = m.queue.Reduce(n.accumulators)
-	}
-	if n.faulted >= 0 && m.accumulators[n.faulted].Bits < uint64(len(n.faults)) {
-		panic(n.faults[m.accumulators[n.faulted].Bits])
-	}
-	for _, r := range n.reductions {
-		m.finish(r, s.Pos)
+		if n.faulted >= 0 && m.accumulators[n.faulted].Bits < uint64(len(n.faults)) {
+			panic(n.faults[m.accumulators[n.faulted].Bits])
+		}
+		for _, r := range n.reductions {
+			m.finish(r, m.base, s.Pos)
+		}
 	}
 	for _, out := range n.outputs {
 		switch {

@@ -47,6 +47,7 @@ type Saved struct {
 // and start with those of the call's arguments. It is collective.
 func (s *Step) Save(args []Value) *State {
 	m := s.m
+	m.settleIn(m.stack)
 	m.queue.Flush()
 	state := &State{Iterations: s.Count}
 	for _, arg := range args {

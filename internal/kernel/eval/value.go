@@ -17,6 +17,7 @@ const (
 	sliced                        // a slice
 	poisoned                      // last assigned by an unknown iteration of loop number bits
 	accumulating                  // being reduced into; bits is its place in nest.reductions
+	owed                          // reduced into by a nest that may not have run: see debt
 )
 
 // A value is what one slot holds.

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -67,9 +68,9 @@ func (c *crew) expect(reductions []ir.Reduction) {
 	}
 	c.gathers = true
 	for _, w := range c.workers {
-		w.gathered, w.ignored = w.gathered[:0], w.ignored[:0]
+		w.gathered = w.gathered[:0]
 		for i, r := range reductions {
-			w.gathered, w.ignored = append(w.gathered, ir.Accumulator{}), append(w.ignored, ir.Accumulator{Reduction: r})
+			w.gathered = append(w.gathered, ir.Accumulator{})
 			w.gathered[i].Reset(r)
 		}
 	}
@@ -204,11 +205,23 @@ func (w *worker) runTile(tile position) {
 	w.Ahead.PerPoint = 0
 }
 
+// ignore has what the next points gather go nowhere.
+func (w *worker) ignore(reductions []ir.Reduction) {
+	w.ignored = slices.Grow(w.ignored[:0], len(reductions))[:len(reductions)]
+	for i, r := range reductions {
+		w.ignored[i].Reduction = r
+	}
+	w.Accumulators = w.ignored
+}
+
 func (w *worker) runStep(s *step, points box.Box) {
 	e := &w.crew.entries[s.entry]
 	w.Args, w.Accumulators = w.crew.queue.args[e.args:e.end], w.gathered
-	if s.reduces && !s.home.Contains(points) {
-		w.Accumulators = w.ignored
+	switch {
+	case s.reduces && e.abandoned:
+		w.ignore(s.reductions)
+	case s.reduces && !s.home.Contains(points):
+		w.ignore(s.reductions)
 		w.slabs = points.Subtract(w.slabs[:0], s.home)
 		for _, away := range w.slabs {
 			s.program.Run(&w.Worker, away)

@@ -67,6 +67,7 @@ type Queue struct {
 type entry struct {
 	*Kernel
 	args, end int
+	abandoned bool // what it gathers is not wanted
 }
 
 // NewQueue returns an empty queue.
@@ -128,7 +129,7 @@ func (q *Queue) Add(k *Kernel, args []uint64) {
 	if k.reduces {
 		q.crew.expect(k.reductions)
 	}
-	q.entries = append(q.entries, entry{k, len(q.args), len(q.args) + len(args)})
+	q.entries = append(q.entries, entry{Kernel: k, args: len(q.args), end: len(q.args) + len(args)})
 	q.args = append(q.args, args...)
 	if q.chainIsReady() {
 		q.runChain()
@@ -161,6 +162,14 @@ func (q *Queue) retire(n int) {
 		q.entries[i].args -= dropped
 		q.entries[i].end -= dropped
 	}
+}
+
+// Abandon takes the place of a Reduce whose results are not wanted, and runs nothing.
+func (q *Queue) Abandon() {
+	for i := q.next; i < len(q.entries); i++ {
+		q.entries[i].abandoned = true
+	}
+	q.crew.gathers = false
 }
 
 // Reduce runs all that is queued, and returns what its kernels gathered on all
