@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/device"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -58,7 +59,7 @@ func (t Team) Share(text string, root int) string {
 
 // portableErrors are those that errors.Is still finds after Agree, so that all
 // ranks take the same branch on them.
-var portableErrors = []error{fs.ErrNotExist, fs.ErrPermission}
+var portableErrors = []error{fs.ErrNotExist, fs.ErrPermission, device.ErrMemory}
 
 type sharedError struct {
 	text string

@@ -25,7 +25,10 @@ type Array struct {
 	Room   Room
 	// Moves counts the times that the memory has been replaced or freed. Views
 	// and exchanges made before a move are stale.
-	Moves   int
+	Moves int
+	// HostStale says that the device has cells that the host's memory lacks.
+	HostStale bool
+
 	windows map[int]Window // other ranks', as they are asked for
 	serial  int            // among the arrays made
 	tight   bool           // rows are neither aligned nor padded
@@ -178,6 +181,10 @@ func (a *Array) Reserve(room Room) { a.rearrange(room, false) }
 func (a *Array) Tighten(room Room) { a.rearrange(room, true) }
 
 func (a *Array) rearrange(room Room, tight bool) {
+	if a.Memory.Device != nil {
+		a.growOnDevice(room)
+		return
+	}
 	if a.Room.Covers(room) && a.tight == tight {
 		return
 	}

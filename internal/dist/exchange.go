@@ -17,6 +17,7 @@ type Courier struct {
 	team           Team
 	ready, arrived *core.Signal
 	links          map[int]*link
+	post           *devicePost // nil if the cells are on the host
 }
 
 // A link counts the exchanges so far in which a peer was sent to or received from.
@@ -33,6 +34,9 @@ func NewCourier(team Team) *Courier {
 
 // Free is collective.
 func (c *Courier) Free() {
+	if c.post != nil {
+		c.post.free()
+	}
 	if c.ready != nil {
 		c.ready.Free()
 		c.arrived.Free()
@@ -53,6 +57,7 @@ type Exchange struct {
 	local   []localMove
 	sends   []send
 	sources []*link
+	device  *deviceExchange // takes the place of those three if the cells are on a device
 	// Bytes is what this rank sends to others in one run, and Peers to how many.
 	Bytes, Peers int
 }
@@ -82,7 +87,12 @@ func (a *Array) End(rank int, cells box.Box) End {
 }
 
 // NewExchange returns an exchange that copies nothing yet.
-func (c *Courier) NewExchange() *Exchange { return &Exchange{courier: c} }
+func (c *Courier) NewExchange() *Exchange {
+	if c.post != nil {
+		return &Exchange{courier: c, device: &deviceExchange{Courier: c}}
+	}
+	return &Exchange{courier: c}
+}
 
 // Involves reports whether the caller is one of two ranks.
 func (x *Exchange) Involves(a, b int) bool {
@@ -96,6 +106,11 @@ func (x *Exchange) Add(dst, src End) { x.AddStepped(dst, src, box.Point{1, 1, 1,
 func (x *Exchange) AddStepped(dst, src End, steps box.Point) {
 	me := x.courier.team.ID()
 	if src.Cells.Empty() || !x.Involves(dst.Rank, src.Rank) {
+		return
+	}
+	if x.device != nil {
+		x.device.add(&dst, &src, steps)
+		x.Bytes, x.Peers = x.device.sentBytes, len(x.device.outgoing)
 		return
 	}
 	if src.Rank != me {
@@ -129,11 +144,17 @@ func (x *Exchange) Fill(a *Array, rank int, ghosts box.Box) {
 }
 
 // Remote reports whether the caller sends to or receives from another rank.
-func (x *Exchange) Remote() bool { return len(x.sends)+len(x.sources) > 0 }
+func (x *Exchange) Remote() bool {
+	return len(x.sends)+len(x.sources) > 0 || x.device != nil && x.device.remote()
+}
 
 // Start begins a run and does not block. Until Wait returns, the caller changes
 // no cell that is sent and touches none that is received.
 func (x *Exchange) Start() {
+	if x.device != nil {
+		x.device.start()
+		return
+	}
 	for _, from := range x.sources {
 		from.received++
 		x.courier.ready.Notify(from.peer)
@@ -174,6 +195,10 @@ func (x *Exchange) send(s *send) {
 // Wait blocks until all that the caller sends has left and all that it receives
 // has arrived.
 func (x *Exchange) Wait() {
+	if x.device != nil {
+		x.device.wait()
+		return
+	}
 	for i := range x.sends {
 		if x.Advance(); x.sends[i].pending {
 			x.send(&x.sends[i])

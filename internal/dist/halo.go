@@ -98,13 +98,17 @@ type parcel struct {
 type unpack struct {
 	array         *Array
 	cells, packed view.View
+	to            box.Box
+	at            int // in the inbox
 }
 
 // NewHalo is collective.
 func (c *Courier) NewHalo(arrays []*Array, ghosts Ghosts, reverse bool) *Halo {
 	h := &Halo{courier: c, arrays: arrays, ghosts: ghosts, reverse: reverse}
 	_, bytes := h.parcels(c.team.ID())
-	h.inbox = c.team.Alloc(bytes)
+	if h.inbox = c.team.Alloc(bytes); c.post != nil && reverse {
+		c.team.Twin(&h.inbox, c.post.device)
+	}
 	h.build()
 	return h
 }
@@ -132,7 +136,7 @@ func (h *Halo) parcels(rank int) (parcels []parcel, inboxBytes int) {
 	for i := range parcels {
 		p := &parcels[i]
 		dims, size := p.array.Dims, p.array.Type.Size()
-		if h.reverse || p.sender != rank && p.to.Len(dims-1)*size < cacheLine && p.to.Size() > p.to.Len(dims-1) {
+		if h.reverse || h.courier.post == nil && p.sender != rank && p.to.Len(dims-1)*size < cacheLine && p.to.Size() > p.to.Len(dims-1) {
 			p.packed = denseWindow(p.to, dims, size, inboxBytes)
 			inboxBytes += box.CeilDiv(p.to.Size()*size, cacheLine) * cacheLine
 		}
@@ -167,7 +171,7 @@ func (h *Halo) build() {
 				dst = End{rank, &h.inbox, p.packed, p.to}
 				if rank == h.courier.team.ID() {
 					packed := view.Of(h.inbox.Local[p.packed.Offset(p.to.Lo):][:p.to.Size()*p.packed.Elem])
-					h.unpacks = append(h.unpacks, unpack{p.array, p.array.View(p.to), packed})
+					h.unpacks = append(h.unpacks, unpack{p.array, p.array.View(p.to), packed, p.to, p.packed.Offset(p.to.Lo)})
 					if h.reverse && len(h.scratch) < packed.Elem {
 						h.scratch = make([]byte, packed.Elem)
 					}
@@ -186,7 +190,7 @@ func (h *Halo) totalMoves() (moves int) {
 }
 
 // Stale reports whether an array has moved or been freed since the last Start.
-func (h *Halo) Stale() bool { return h.moves != h.totalMoves() }
+func (h *Halo) Stale() bool { return h.moves != h.totalMoves() || !h.courier.Serves(h.arrays) }
 
 // Start begins a run and does not block. No array has been freed.
 func (h *Halo) Start() {
@@ -198,7 +202,10 @@ func (h *Halo) Start() {
 
 // Wait blocks until the caller's part of the run is complete.
 func (h *Halo) Wait() {
-	h.exchange.Wait()
+	if h.exchange.Wait(); h.courier.post != nil {
+		h.finishOnDevice()
+		return
+	}
 	for i := range h.unpacks {
 		u := &h.unpacks[i]
 		if !h.reverse {

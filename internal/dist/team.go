@@ -2,6 +2,7 @@ package dist
 
 import (
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/device"
 	"github.com/yonder-hpc/yonder/internal/sysmem"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -37,6 +38,8 @@ func (t Team) Check() {
 type Memory struct {
 	Local  []byte
 	Region *core.Region // nil outside a job
+	// Device, if not nil, is a twin of Local on a device, where the cells then are.
+	Device *device.Memory
 }
 
 // Alloc returns zeroed memory, aligned to a cache line. It is collective.
@@ -45,7 +48,7 @@ func (t Team) Alloc(bytes int) Memory {
 		return Memory{Local: view.Align(make([]byte, bytes+cacheLine), cacheLine)[:bytes]}
 	}
 	region := t.Rank.Alloc(bytes)
-	return Memory{region.Local(), region}
+	return Memory{Local: region.Local(), Region: region}
 }
 
 // Free releases the memory. It is collective.
@@ -54,5 +57,6 @@ func (m *Memory) Free() {
 		m.Region.Free()
 		sysmem.Discard(m.Local)
 	}
+	m.LeaveDevice()
 	*m = Memory{}
 }
