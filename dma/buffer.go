@@ -9,11 +9,12 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/device"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
 // A Buffer is one side of a transfer: a sequence of elements in a slice, a
-// region or a file. T holds no pointers. The zero value is empty.
+// region, a file or a device. T holds no pointers. The zero value is empty.
 //
 // A buffer is dense until [Buffer.Strided], [Buffer.Section] or
 // [Buffer.Increments] selects from it, and only a dense one can be selected
@@ -30,7 +31,8 @@ type buffer struct {
 	file         io.ReaderAt // in File space
 	offset, size int
 	selection    *selection // nil if the buffer is dense and sound
-	_            int        // copies of a size that 16 does not divide end in a move that stalls
+	// In Device space. It also pads: copies of a size that 16 does not divide end in a move that stalls.
+	device *device.Memory
 }
 
 // A selection is a strided layout, or the reason that a buffer is refused.

@@ -31,7 +31,7 @@ type cost struct {
 type need uint8
 
 const (
-	needsTime     need = 1 << iota // it waits for a file or a transport
+	needsTime     need = 1 << iota // it waits for a file, a device or a transport
 	needsOthers                    // it can wait for the program, here or on another rank
 	needsChecking                  // it can fail or pause, which must not go unnoticed
 )
@@ -58,6 +58,7 @@ type step struct {
 	peer     int // in the signal's team
 	call     func() error
 	port     *port
+	joined   int // how many of the next steps a device runs together with this one
 }
 
 func describe(steps ...step) *Descriptor {
@@ -99,7 +100,7 @@ func (b *buffer) needs() need {
 	switch {
 	case b.inMemory():
 		return 0
-	case b.space == view.File:
+	case b.space == view.File || b.space == view.Device:
 		return needsTime | needsChecking
 	}
 	return needsTime
@@ -187,7 +188,7 @@ func NewNotify(signal *yonder.Signal, peer int) (*Descriptor, error) {
 // Signal returns a descriptor that does what d does and then, once the data has
 // arrived, adds one arrival to sender on each rank that holds one of d's
 // sources, and one to receiver on each rank that holds one of its destinations.
-// Slices and files are held by this rank. Either signal may be nil.
+// Slices, files and devices are held by this rank. Either signal may be nil.
 func (d *Descriptor) Signal(sender, receiver *yonder.Signal) (*Descriptor, error) {
 	toReceivers, err := d.notices((*core.Signal)(receiver), func(s *step) (*buffer, bool) { return &s.dst, s.action == doSend })
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package dma moves data in the background between slices, regions on any rank
-// and files.
+// Package dma moves data in the background between slices, regions on any rank,
+// files and GPUs.
 //
 // A [Buffer] names typed memory and, optionally, a strided selection of it. A
 // [Descriptor] is a checked transfer between buffers, built once and started

@@ -69,6 +69,13 @@ func (q *Queue) runStep(c *command, s *step) (stopped bool, err error) {
 	if s.dst.space == view.Segment && !s.dst.inMemory() {
 		c.unconfirmed = &s.dst
 	}
+	switch {
+	case s.joined > 0:
+		c.step += s.joined
+		return false, runJoined(c.steps[c.step-s.joined : c.step+1])
+	case s.port != nil && (s.dst.device != nil || s.src.device != nil):
+		return false, streamDevice(q.r, s)
+	}
 	switch s.action {
 	case doCopy:
 		err = transfer(q.r, &s.dst, &s.src, func() {

@@ -43,6 +43,8 @@ func transfer(r *core.Rank, dst, src *buffer, early func()) error {
 	case dst.inMemory() && src.inMemory():
 		copyInMemory(dst, src)
 		return nil
+	case onOneDevice(dst, src):
+		return copyOnDevice(step{dst: *dst, src: *src})
 	case src.inMemory() && dst.takes(src):
 		from = src.hostView()
 		return dst.write(&to, &from)
@@ -101,6 +103,8 @@ func (b *buffer) read(host, part *view.View) error {
 		b.region.GetView(host, b.peer, part)
 	case view.File:
 		return readFile(b.file, host.Bytes[host.Offset:][:host.Size()], *part)
+	case view.Device:
+		return b.device.Device.Read(host, b.span(part))
 	default:
 		view.Copy(host, part)
 	}
@@ -114,6 +118,8 @@ func (b *buffer) write(part, host *view.View) error {
 		b.region.PutView(b.peer, part, host, nil)
 	case view.File:
 		return writeFile(b.file.(io.WriterAt), part, host.Bytes[host.Offset:][:host.Size()])
+	case view.Device:
+		return b.device.Device.Write(host, b.span(part))
 	default:
 		view.Copy(part, host)
 	}
