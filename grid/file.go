@@ -30,14 +30,16 @@ func Load[T Element](r *yonder.Rank, path string) (*Array[T], error) {
 // Load sets the array from a .npy file of its type and shape. It is collective
 // and blocks, and every rank returns the same error.
 func (a *Array[T]) Load(path string) error {
-	d := a.live("Load")
+	d := a.fresh("Load")
 	file, err := npy.Open(path)
 	if err := d.Team.Agree(err); err != nil {
 		return err
 	}
-	return file.Read(d)
+	err = file.Read(d)
+	writeBack(d)
+	return err
 }
 
 // Save writes the array to a .npy file, whole or not at all. It is collective
 // and blocks, and every rank returns the same error.
-func (a *Array[T]) Save(path string) error { return npy.Write(path, a.live("Save")) }
+func (a *Array[T]) Save(path string) error { return npy.Write(path, a.fresh("Save")) }

@@ -12,7 +12,7 @@ import (
 // collective and blocks.
 func (a *Array[T]) Gather(root int) []T {
 	const op = "Gather"
-	d := a.live(op)
+	d := a.fresh(op)
 	meetAtRoot(d.Team, op, root)
 	return gather[T](d, op, d.Team.ID() == root)
 }
@@ -20,7 +20,7 @@ func (a *Array[T]) Gather(root int) []T {
 // AllGather returns the whole array on every rank. It is collective and blocks.
 func (a *Array[T]) AllGather() []T {
 	const op = "AllGather"
-	d := a.live(op)
+	d := a.fresh(op)
 	d.Team.Barrier()
 	return gather[T](d, op, true)
 }
@@ -39,7 +39,7 @@ func gather[T Element](d *dist.Array, op string, wanted bool) (cells []T) {
 // It is collective and blocks.
 func (a *Array[T]) Scatter(src []T, root int) {
 	const op = "Scatter"
-	d := a.live(op)
+	d := a.fresh(op)
 	meetAtRoot(d.Team, op, root)
 	if all := dist.SectionOf(d.Whole()); d.Team.ID() == root {
 		if len(src) != all.Size() {
@@ -48,6 +48,7 @@ func (a *Array[T]) Scatter(src []T, root int) {
 		d.Put(all, all.RowMajor(view.AsBytes(src), d.Type.Size()))
 	}
 	d.Team.Barrier()
+	writeBack(d)
 }
 
 // meetAtRoot is a barrier that also checks that the ranks name one root.

@@ -65,7 +65,7 @@ func NewHalo(ghosts Ghosts, arrays ...AnyArray) *Halo {
 	h := newHalo(op, ghosts.resolve(first, op), all)
 	room := h.ghosts.Room()
 	for _, d := range all {
-		d.Tighten(room)
+		check(d.Team, op, dist.Try(func() { d.Tighten(room) }))
 	}
 	return h
 }
@@ -135,7 +135,7 @@ func (h *Halo) Exchange() {
 // the first call blocks.
 func (h *Halo) Start() {
 	h.checkIdle("Start")
-	h.start(&h.forward)
+	h.start("Start", &h.forward)
 }
 
 // Reverse is StartReverse and then Wait.
@@ -153,12 +153,13 @@ func (h *Halo) StartReverse() {
 	if slices.ContainsFunc(h.arrays, func(a *dist.Array) bool { return a.Type == elem.Bool }) {
 		misuse(h.team, op, "the cells of a bool array cannot be added")
 	}
-	h.start(&h.reverse)
+	h.checkSums(op)
+	h.start(op, &h.reverse)
 }
 
-func (h *Halo) start(transfer **dist.Halo) {
-	if *transfer == nil {
-		*transfer = h.courier.NewHalo(h.arrays, h.ghosts, transfer == &h.reverse)
+func (h *Halo) start(op string, transfer **dist.Halo) {
+	if h.follow(op); *transfer == nil {
+		check(h.team, op, dist.Try(func() { *transfer = h.courier.NewHalo(h.arrays, h.ghosts, transfer == &h.reverse) }))
 	}
 	h.running = *transfer
 	h.running.Start()

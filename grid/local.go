@@ -78,7 +78,7 @@ func (a *Array[T]) Row(index ...int) []T { return a.row("Row", index) }
 func (a *Array[T]) At(index ...int) *T { return &a.row("At", index)[0] }
 
 func (a *Array[T]) row(op string, index []int) []T {
-	d := a.live(op)
+	d := a.onHost(op)
 	cell, n, ok := locate(d, index, d.Window.Cells)
 	if !ok {
 		misuse(d.Team, op, "the index %v is neither a cell nor a ghost of this rank in the shape %v; a Section reaches any cell",
@@ -92,7 +92,7 @@ func (a *Array[T]) row(op string, index []int) []T {
 // cells are valid as long as a Row.
 func (a *Array[T]) Rows() iter.Seq2[[]int, []T] {
 	return func(yield func([]int, []T) bool) {
-		d := a.live("Rows")
+		d := a.onHost("Rows")
 		index := make([]int, d.Dims)
 		for row := range storedRows(d) {
 			for cells, n := cellsAt[T](d, row), 0; len(cells) > 0; cells = cells[n:] {

@@ -14,7 +14,7 @@ import (
 // until it is rounded once, so it does not depend on the ranks; an integer sum
 // wraps. It is collective and blocks.
 func Sum[T Number](a *Array[T]) T {
-	d := a.live("Sum")
+	d := a.fresh("Sum")
 	d.Team.Barrier()
 	var sum total
 	for row := range storedRows(d) {
@@ -52,6 +52,8 @@ func Dot[T Number](a, b *Array[T]) T {
 }
 
 func dot[T Number](left, right *dist.Array) T {
+	left.Refresh()
+	right.Refresh()
 	left.Team.Barrier()
 	var sum total
 	for row := range storedRows(left) {
@@ -102,7 +104,7 @@ func Min[T Number](a *Array[T]) T { return extreme(a, "Min", slices.Min[[]T], yo
 func Max[T Number](a *Array[T]) T { return extreme(a, "Max", slices.Max[[]T], yonder.Max[T]) }
 
 func extreme[T Number](a *Array[T], name string, of func([]T) T, op func(a, b T) T) T {
-	d := a.live(name)
+	d := a.fresh(name)
 	if d.Whole().Empty() {
 		misuse(d.Team, name, "the array of shape %v has no cells", d.Shape())
 	}

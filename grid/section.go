@@ -97,7 +97,7 @@ func (s Section[T]) Accumulate(src []T) {
 }
 
 func (s Section[T]) beside(op string, flat []T) (*dist.Array, dist.Buffer) {
-	d := s.array.live(op)
+	d := s.array.onHost(op)
 	if len(flat) != s.Len() {
 		misuse(d.Team, op, "the slice has length %d, but the section of shape %v has %d cells", len(flat), s.Shape(), s.Len())
 	}
@@ -120,7 +120,7 @@ func Assign[T Element](dst, src Section[T]) {
 		}
 	}
 	to.Team.Same("grid."+op, fmt.Sprintf("%+v of %s from %+v of %s", dst.cells, describe(to), src.cells, describe(from)))
-	dist.Assign(to, dst.cells, from, src.cells, axes)
+	assign(to, dst.cells, from, src.cells, axes)
 }
 
 func longFirst(counts box.Point) []int {
@@ -159,5 +159,5 @@ func Transpose[T Element](dst, src *Array[T], axes ...int) {
 		misuse(to.Team, op, "dst has shape %v, but the transpose of %v has shape %v", to.Shape(), from.Shape(), shape)
 	}
 	to.Team.Same("grid."+op, fmt.Sprintf("axes %v from %s", axes, describe(from)))
-	dist.Assign(to, dist.SectionOf(to.Whole()), from, dist.SectionOf(from.Whole()), order)
+	assign(to, dist.SectionOf(to.Whole()), from, dist.SectionOf(from.Whole()), order)
 }
