@@ -7,6 +7,7 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/grid"
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/device"
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
@@ -24,6 +25,9 @@ import (
 // The results are in order, with a struct or fixed array spread into its parts.
 // An array result is a *grid.Array: the argument itself if it is one, and
 // otherwise a new array.
+//
+// If an argument is on a device, the kernel runs there and new arrays stay there.
+// Arguments on the host are copied to a device, and back, for each call that runs on one.
 func (k *Kernel) Call(r *yonder.Rank, args ...any) ([]any, error) {
 	values, arrays, err := driver.Flatten(k.program.Entry, args)
 	if err != nil {
@@ -39,7 +43,7 @@ func (k *Kernel) Call(r *yonder.Rank, args ...any) ([]any, error) {
 			handles[values[i].Array] = v.Interface()
 		}
 	}
-	session, err := k.sessionFor(team)
+	session, err := k.sessionFor(team, driver.DeviceOf(values))
 	if err != nil {
 		return nil, err
 	}
@@ -84,14 +88,22 @@ func distributed(team dist.Team, leaf driver.Leaf, v reflect.Value) (*dist.Array
 	return a, leaf.CheckArray(a.Type, a.Shape())
 }
 
-func (k *Kernel) sessionFor(team dist.Team) (*driver.Session, error) {
-	if session, ok := k.sessions.Load(team.Rank); ok {
+// A sessionKey has a rank, and the device on which its arrays live, if they do.
+type sessionKey struct {
+	rank   *core.Rank
+	device *device.Device
+}
+
+func (k *Kernel) sessionFor(team dist.Team, d *device.Device) (*driver.Session, error) {
+	key, options := sessionKey{team.Rank, d}, k.driverOptions()
+	if session, ok := k.sessions.Load(key); ok {
 		return session.(*driver.Session), nil
 	}
-	session, err := driver.Open(k.program, team, k.driverOptions())
+	options.Device = d
+	session, err := driver.Open(k.program, team, options)
 	if err == nil {
-		k.sessions.Store(team.Rank, session)
-		team.Rank.Defer(func() { k.sessions.Delete(team.Rank) })
+		k.sessions.Store(key, session)
+		team.Rank.Defer(func() { k.sessions.Delete(key) })
 	}
 	return session, err
 }

@@ -8,7 +8,8 @@
 //   - multiply and add are never fused;
 //   - a float that is declared outside a parallel nest, and only added to or
 //     subtracted from inside it, gets the exact sum, rounded once;
-//   - NaN payloads and out-of-range conversions are unspecified.
+//   - NaN payloads and out-of-range conversions are unspecified;
+//   - on a GPU, the last bits of inexact functions such as math.Exp are the device's.
 //
 // What cannot be given that meaning is refused with an [Error], as is an index
 // out of range. No Go installation is needed at run time.
@@ -33,15 +34,16 @@ type Kernel struct {
 	params, results []driver.Leaf
 	options         Options
 
-	sessions sync.Map // by *yonder.Rank
+	sessions sync.Map // by sessionKey
 	locals   sync.Pool
 }
 
 // Options say how a kernel runs. None changes a result, and the zero value
 // chooses well.
 type Options struct {
-	// Engine is "portable", "avx2", "avx512" or "neon". The default, "auto", is
-	// the best that the machine runs.
+	// Engine is "portable", "avx2", "avx512" or "neon", or a device's name as
+	// gpu.OpenFor takes it: "cuda" or "opencl". The default, "auto", is the arrays'
+	// device if they are on one, and otherwise the best that the CPU runs.
 	Engine string
 	// Threads is how many cores each rank uses. The default is its share of them.
 	Threads int

@@ -60,7 +60,7 @@ the first given with as many dimensions. Scalar results are printed, one to a li
 	f := cmd.Flags()
 	f.IntVarP(&flags.ranks, "ranks", "n", 0, "how many ranks (default: the launcher's, or one for each core)")
 	f.StringArrayVarP(&flags.outputs, "output", "o", nil, "save a result or parameter, as `NAME=FILE` ending in "+formatList)
-	f.StringVar(&flags.Engine, "engine", "auto", "auto, portable, avx2, avx512 or neon")
+	f.StringVar(&flags.Engine, "engine", "auto", "auto, portable, avx2, avx512, neon, opencl or cuda")
 	f.IntVar(&flags.Threads, "threads", 0, "cores for each rank (default: its share)")
 	f.StringVar(&flags.split, "split", "", "ranks along each axis, such as 2x2")
 	f.BoolVar(&flags.explain, "explain", false, "say how each nest ran, and why if slowly")

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/yonder-hpc/yonder"
+	"github.com/yonder-hpc/yonder/internal/device"
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
@@ -28,12 +29,17 @@ type Options struct {
 	Engine  string
 	Threads int // for each rank, or 0 for its share of the cores
 	Tuning  sched.Tuning
+	Device  *device.Device // if not nil, where the arrays are and the kernel runs
 }
 
 // Check returns an error unless this machine can run with these options.
 func (o Options) Check() error {
 	if o.Threads < 0 || o.Threads > MaxThreads {
 		return fmt.Errorf("the number of threads is %d; want 1 to %d, or 0 for a share of the cores", o.Threads, MaxThreads)
+	}
+	if device.IsName(o.Engine) {
+		_, err := device.Find(o.Engine, 0)
+		return err
 	}
 	_, err := engines.Named(o.Engine)
 	return err
@@ -43,6 +49,7 @@ func (o Options) Check() error {
 type Session struct {
 	machine *eval.Machine
 	queue   *sched.Queue
+	device  *device.Device // nil on a CPU
 }
 
 // Open returns a session. It is collective.
@@ -50,12 +57,15 @@ func Open(program *front.Program, team dist.Team, options Options) (*Session, er
 	if err := team.Agree(options.Check()); err != nil {
 		return nil, err
 	}
+	if options.Device != nil || device.IsName(options.Engine) {
+		return openOnDevice(program, team, options)
+	}
 	e, _ := engines.Named(options.Engine)
 	if options.Threads == 0 {
 		options.Threads = shareOfCores(team)
 	}
 	queue := sched.NewQueue(team, sched.Options{Engine: e, Threads: options.Threads, Tuning: options.Tuning})
-	return &Session{eval.New(program, queue), queue}, nil
+	return &Session{machine: eval.New(program, queue), queue: queue}, nil
 }
 
 // shareOfCores returns how many cores a rank can use without taking another's.
@@ -80,6 +90,9 @@ func shareOfCores(team dist.Team) int {
 func (s *Session) Call(args []eval.Value, hooks eval.Hooks, from *eval.State, report *Report) ([]eval.Value, error) {
 	if s.queue.Watch = nil; report != nil {
 		s.queue.Watch, hooks.Note = report.addChain, report.addNote
+	}
+	if s.device != nil {
+		return s.callOnDevice(args, hooks, from)
 	}
 	return s.machine.Call(args, hooks, from)
 }

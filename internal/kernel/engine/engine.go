@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/box"
+	"github.com/yonder-hpc/yonder/internal/device"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 )
 
@@ -19,6 +20,7 @@ type Engine interface {
 // An Operand is the view of memory behind one access.
 type Operand struct {
 	Memory  *[]byte             // read when the program runs
+	Twin    **device.Memory     // the same, on a device
 	Offset  int                 // in bytes, when every counter is 0
 	Steps   [ir.MaxCounters]int // in bytes, for each counter
 	Strides box.Point           // in bytes, for each axis of the array

@@ -1,4 +1,4 @@
-// Package engines finds the engines that this machine can run.
+// Package engines finds the engines that this machine's CPU can run.
 package engines
 
 import (
@@ -47,10 +47,8 @@ func Named(name string) (engine.Engine, error) {
 	i := slices.IndexFunc(candidates, func(c candidate) bool { return c.Name() == name })
 	here := strings.Join(Names(), ", ")
 	switch {
-	case name == "opencl" || name == "cuda":
-		return nil, fmt.Errorf("this version has no %s engine; this machine runs %s", name, here)
 	case i < 0:
-		return nil, fmt.Errorf("no engine is named %q; this machine runs %s", name, here)
+		return nil, fmt.Errorf("no engine is named %q; this machine runs %s, and a GPU runs cuda or opencl", name, here)
 	case !candidates[i].usable:
 		return nil, fmt.Errorf("this machine cannot run the %s engine; it runs %s", name, here)
 	}

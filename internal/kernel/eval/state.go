@@ -67,6 +67,9 @@ func (s *Step) Save(args []Value) *State {
 		}
 		state.Frames = append(state.Frames, frame)
 	}
+	for _, a := range state.Arrays {
+		a.Refresh()
+	}
 	return state
 }
 

@@ -23,6 +23,8 @@ type Array struct {
 	known   []*holdings
 	axes    position // that run along each direction of space, or -1
 	dims    int      // how many do
+
+	cellsRead int // from the device, since it last wrote one
 }
 
 // holdings are the ghosts that are up to date on each rank. They never change,
@@ -86,9 +88,9 @@ func (q *Queue) LargestArray() int {
 // Make returns a zeroed array whose blocks lie with those of the largest one.
 func (q *Queue) Make(t elem.Type, shape []int) *Array {
 	if q.leader == nil || box.Of(shape...).Size() > 64*q.LargestArray() {
-		return q.Adopt(dist.New(q.Team, t, dist.Even(shape, dist.DefaultSplit(shape, q.Team.Size()))))
+		return q.noteMade(q.Adopt(dist.New(q.Team, t, dist.Even(shape, dist.DefaultSplit(shape, q.Team.Size())))))
 	}
-	return q.Adopt(dist.New(q.Team, t, q.leader.Aligned(shape)))
+	return q.noteMade(q.Adopt(dist.New(q.Team, t, q.leader.Aligned(shape))))
 }
 
 // Free releases an array, once the kernels that use it have run.
@@ -110,6 +112,7 @@ func (q *Queue) Read(a *Array, cell box.Point) uint64 {
 	var bits uint64
 	owner := a.Owner(cell)
 	if owner == q.Team.ID() || a.Small() {
+		a.fetchCell(cell)
 		bits = a.Type.Load(a.Memory.Local[a.Window.Offset(cell):])
 	}
 	if r := q.Team.Rank; q.Team.Size() > 1 && !a.Small() {
@@ -126,6 +129,7 @@ func (q *Queue) replicate(a *Array) {
 		room = room.Join(a.RoomFor(rank, a.Whole()))
 	}
 	a.Reserve(room)
+	q.bring(a)
 	x, me := q.courier.NewExchange(), q.Team.ID()
 	for rank := range q.Team.Size() {
 		if rank != me {
@@ -134,7 +138,7 @@ func (q *Queue) replicate(a *Array) {
 		}
 	}
 	x.Run()
-	a.held = wholeEverywhere
+	a.held, a.HostStale = wholeEverywhere, q.device != nil
 }
 
 // sweep returns an access to each cell of a whose leading indices are outer, one

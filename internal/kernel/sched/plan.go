@@ -22,6 +22,7 @@ type plan struct {
 	fetch, store *dist.Exchange
 	early, late  phase // before and after the fetch has arrived
 	chain        Chain
+	built        bool // its programs, on a device
 }
 
 // A plannedArray is the state that a plan finds an array in, and leaves it in.
@@ -233,7 +234,7 @@ func (q *Queue) bind(im *image, buffers []dist.Window) engine.Program {
 }
 
 func operandOf(a *ir.Access, shift box.Point, memory *dist.Memory, w *dist.Window) engine.Operand {
-	o := engine.Operand{Memory: &memory.Local, Offset: w.Offset(shift), Strides: w.Strides, Padded: w.Padded}
+	o := engine.Operand{Memory: &memory.Local, Twin: &memory.Device, Offset: w.Offset(shift), Strides: w.Strides, Padded: w.Padded}
 	for d := range a.Dims {
 		o.Offset += a.Index[d].Const * w.Strides[d]
 		for c, coef := range a.Index[d].Coef {
@@ -245,11 +246,15 @@ func operandOf(a *ir.Access, shift box.Point, memory *dist.Memory, w *dist.Windo
 
 // run does a plan whose kernels start the queue.
 func (q *Queue) run(p *plan, queued []entry) {
-	p.fetch.Start()
-	q.crew.run(&p.early, queued, p.fetch)
-	p.fetch.Wait()
-	q.crew.run(&p.late, queued, nil)
-	p.store.Run()
+	if q.device != nil {
+		q.runOnDevice(p, queued)
+	} else {
+		p.fetch.Start()
+		q.crew.run(&p.early, queued, p.fetch)
+		p.fetch.Wait()
+		q.crew.run(&p.late, queued, nil)
+		p.store.Run()
+	}
 	for _, a := range p.arrays {
 		a.held = a.after
 	}

@@ -46,6 +46,7 @@ type Queue struct {
 
 	options  Options
 	courier  *dist.Courier
+	device   *onDevice // nil if the engine is a CPU's
 	arrays   map[*dist.Array]*Array
 	adopted  int
 	leader   *Array // the largest array of this call
@@ -77,6 +78,7 @@ func NewQueue(team dist.Team, options Options) *Queue {
 		arrays: map[*dist.Array]*Array{}, interned: map[string]*Kernel{}, stagingSize: make([]int, team.Size()),
 	}
 	q.crew.hire(q, max(options.Threads, 1))
+	q.useDevice()
 	return q
 }
 
@@ -169,7 +171,9 @@ func (q *Queue) Abandon() {
 	for i := q.next; i < len(q.entries); i++ {
 		q.entries[i].abandoned = true
 	}
-	q.crew.gathers = false
+	if q.crew.gathers = false; q.device != nil {
+		q.Team.Must(q.device.Collect(nil))
+	}
 }
 
 // Reduce runs all that is queued, and returns what its kernels gathered on all
@@ -178,6 +182,9 @@ func (q *Queue) Reduce(reductions []ir.Reduction) []ir.Accumulator {
 	q.crew.expect(reductions)
 	q.Flush()
 	totals := q.crew.collect()
+	if q.device != nil {
+		q.Team.Must(q.device.Collect(totals))
+	}
 	if q.Team.Size() > 1 {
 		allReduce(q.Team, totals)
 	}

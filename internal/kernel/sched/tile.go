@@ -47,7 +47,7 @@ const workPerThread = 1 << 21
 
 func (q *Queue) newPhase(steps []*step) phase {
 	p := phase{steps: steps, size: position{1, 1, 1}, count: position{1, 1, 1}, threads: 1}
-	if len(steps) == 0 {
+	if len(steps) == 0 || q.device != nil {
 		return p
 	}
 	skews := skewer{grain: 16}
