@@ -21,7 +21,7 @@ type World[Token any] struct {
 	Rank, Size int
 	Err        error
 
-	lib      *library
+	lib      library
 	requests []uint64 // MPI's array of handles, which may be half as wide
 	pending  []pending[Token]
 	indices  []int32
@@ -78,7 +78,7 @@ func Join[Token any]() (*World[Token], error) {
 		l.call(commRank, l.world, l.result(0)), l.call(commSize, l.world, l.result(1))); err != nil {
 		return nil, err
 	}
-	w := &World[Token]{Rank: int(l.out[0]), Size: int(l.out[1]), lib: l}
+	w := &World[Token]{Rank: int(l.out[0]), Size: int(l.out[1]), lib: *l}
 	if job.size != 0 && job.size != w.Size || job.rank >= w.Size {
 		return nil, fmt.Errorf("%s started this process as rank %d, but %v makes it rank %d of %d, so that is the wrong library: set %s to the launcher's own",
 			job.launcher, job.rank, l, w.Rank, w.Size, LibrarySetting)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/yonder-hpc/yonder/internal/transport"
@@ -10,11 +11,12 @@ import (
 
 // A piece is a record that its origin is waiting to hear of.
 type piece struct {
-	op        *transport.Op
-	at, bytes int
-	last      bool
-	moving    bool // MPI has its payload
-	unheard   bool // its reply is to come
+	op         *transport.Op
+	at         int
+	replyBytes int
+	last       bool
+	moving     bool // MPI has its payload
+	unheard    bool // its reply is to come
 }
 
 var piecePool = sync.Pool{New: func() any { return new(piece) }}
@@ -126,7 +128,9 @@ func (e *engine) encode(p *peer, op *transport.Op) {
 		return
 	}
 	w := piecePool.Get().(*piece)
-	*w = piece{op, at, r.bytes, last, r.apart, r.answer}
+	if *w = (piece{op, at, 0, last, r.apart, r.answer}); r.kind == transport.Get && !r.apart {
+		w.replyBytes = r.bytes
+	}
 	p.awaiting.push(w)
 	if !r.apart {
 		return
@@ -159,14 +163,18 @@ func (e *engine) heard(p *peer, r *record, data []byte) {
 		if !w.unheard {
 			continue
 		}
-		if w.unheard, w.op.Result = false, r.atomic.Operand; r.refused {
+		if r.refused {
 			w.op.Err = errors.New(string(data))
-		} else {
+		} else if len(data) == w.replyBytes {
 			view.Unpack(&w.op.Local, w.at, data)
+		} else {
+			break
 		}
-		break
+		w.unheard, w.op.Result = false, r.atomic.Operand
+		e.retire(p)
+		return
 	}
-	e.retire(p)
+	e.garbled(fmt.Errorf("it has a reply of %d bytes that was not asked for", len(data)))
 }
 
 // retire reports the operations whose pieces are all finished.

@@ -12,9 +12,12 @@ import (
 // replies are paid for by their requests, and an origin has given MPI its side
 // of a payload before the record can come. So floods cannot deadlock.
 
-func (e *engine) receive(frame []byte) {
-	h := view.At[header](frame, 0)
-	frame = frame[:h.length]
+func (e *engine) receive(buffer []byte) {
+	h, frame, err := e.readHeader(buffer)
+	if err != nil {
+		e.garbled(err)
+		return
+	}
 	if h.kind >= claimFrame {
 		e.hearFailure(h.kind, int(h.source), string(frame[headerBytes:]))
 		e.recycle(frame)
@@ -39,7 +42,11 @@ func (e *engine) applyInbox(p *peer) {
 			break
 		}
 		if records := frame[headerBytes+p.cursor:]; len(records) > 0 {
-			r := view.At[record](records, 0)
+			r, err := readRecord(records)
+			if err != nil {
+				e.garbled(err)
+				return
+			}
 			if e.apply(p, r, records); p.payload != payloadMoving {
 				p.cursor += r.size()
 				answer = answer || r.answer
@@ -68,15 +75,13 @@ func (e *engine) apply(p *peer, r *record, b []byte) {
 		e.heard(p, r, data)
 		return
 	}
-	c := transport.Command{Kind: r.kind, Remote: view.Strided(nil, r.offset, r.elem, axes[:r.dims], axes[r.dims:]), Atomic: r.atomic}
-	c.Remote.Handle = uint64(r.key)
-	var err error
+	var c transport.Command
+	if err := e.resolve(&c, r, axes); err != nil {
+		e.refuse(p, r, err)
+		return
+	}
 	if r.kind == transport.Put || r.kind == transport.Get {
 		c.Kind = transport.NoData // the data moves here, as it may be only part of the view
-		if c.Remote.Bytes, err = e.Map(e.rank, r.key); err != nil {
-			e.refuse(p, r, err)
-			return
-		}
 	}
 	switch {
 	case r.apart && p.payload == noPayload:
