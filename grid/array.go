@@ -25,11 +25,12 @@ type handle = dist.Handle
 type Array[T Element] struct{ handle }
 
 // New returns an array of zeros, cut into one block for each rank so that the
-// blocks are even and their faces small. It is collective.
+// blocks are even and their faces small. On a cluster each host gets a compact
+// group of blocks. It is collective.
 func New[T Element](r *yonder.Rank, shape ...int) *Array[T] {
 	team := teamOf(r)
 	check(team, "New", dist.CheckShape(shape))
-	return allocate[T](team, dist.Even(shape, dist.DefaultSplit(shape, r.Size())))
+	return allocate[T](team, team.Spread(shape, nil))
 }
 
 // Aligned returns an array of zeros whose cells lie with those of another, so

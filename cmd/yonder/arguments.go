@@ -166,7 +166,7 @@ func allocate(team dist.Team, args []argument, split []int) ([]*dist.Array, erro
 			shapes = append(shapes, arg.shape)
 		}
 	}
-	layouts, err := driver.Layouts(shapes, split, team.Size())
+	layouts, err := driver.Layouts(shapes, split, team)
 	if err != nil {
 		return nil, err
 	}

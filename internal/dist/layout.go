@@ -12,7 +12,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/box"
 )
 
-// A Layout cuts an array into one block for each rank, in row-major order.
+// A Layout cuts an array into one block for each rank.
 type Layout struct {
 	Dims int
 	// Cuts[d] rises from 0 to the extent of axis d. An unused axis has {0, 1}.
@@ -21,6 +21,9 @@ type Layout struct {
 	// time. Cuts, boxes and windows then number the cells as they are stored,
 	// part after part; only a Section and Global know the users' indices.
 	Cycle box.Point
+	// Ranks take the blocks in row-major order. If Group is not zero, they fill a
+	// box of so many blocks before they go on to the next such box.
+	Group box.Point
 }
 
 // Even returns the layout that cuts each axis of shape into as many nearly
@@ -41,7 +44,8 @@ func Even(shape, split []int) Layout {
 
 // Equal reports whether two layouts put every cell in the same place.
 func (l *Layout) Equal(other *Layout) bool {
-	return l.Dims == other.Dims && l.Cycle == other.Cycle && slices.EqualFunc(l.Cuts[:], other.Cuts[:], slices.Equal)
+	return l.Dims == other.Dims && l.Cycle == other.Cycle && l.Group == other.Group &&
+		slices.EqualFunc(l.Cuts[:], other.Cuts[:], slices.Equal)
 }
 
 // Parts returns how many blocks lie along an axis.
@@ -65,9 +69,7 @@ func (l *Layout) Shape() []int {
 // Owned returns a rank's block. An empty block still has its place.
 func (l *Layout) Owned(rank int) box.Box {
 	var b box.Box
-	for d := box.MaxDims - 1; d >= 0; d-- {
-		part := rank % l.Parts(d)
-		rank /= l.Parts(d)
+	for d, part := range l.Place(rank) {
 		b.Lo[d], b.Hi[d] = l.Cuts[d][part], l.Cuts[d][part+1]
 	}
 	return b
@@ -75,11 +77,11 @@ func (l *Layout) Owned(rank int) box.Box {
 
 // Owner returns the rank that owns a cell of the array.
 func (l *Layout) Owner(cell box.Point) int {
-	rank := 0
-	for d := range l.Cuts {
-		rank = rank*l.Parts(d) + l.partOf(d, cell[d])
+	var place box.Point
+	for d := range place {
+		place[d] = l.partOf(d, cell[d])
 	}
-	return rank
+	return l.rankAt(place)
 }
 
 func (l *Layout) partOf(axis, index int) int { return sort.SearchInts(l.Cuts[axis], index+1) - 1 }

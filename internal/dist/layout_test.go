@@ -13,7 +13,9 @@ func randomLayout(rng *rand.Rand, ranks int) Layout {
 	for d := range shape {
 		shape[d] = 1 + rng.IntN(24/len(shape))
 	}
-	return Even(shape, DefaultSplit(shape, ranks))
+	l := Even(shape, DefaultSplit(shape, ranks))
+	l.group(gcd(ranks, 1+rng.IntN(ranks)))
+	return l
 }
 
 // around returns a box near the array, which may wrap more than once.

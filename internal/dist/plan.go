@@ -17,14 +17,15 @@ func (l *Layout) Plan(need box.Box, held ...box.Box) []Transfer {
 	}
 	var transfers []Transfer
 	for _, missing := range (box.Set{need}).Minus(held...) {
-		transfers = l.divide(transfers, Transfer{Cells: missing, At: missing}, 0)
+		transfers = l.divide(transfers, Transfer{Cells: missing, At: missing}, box.Point{}, 0)
 	}
 	return transfers
 }
 
 // divide cuts t at the block edges of an axis and of those after it.
-func (l *Layout) divide(transfers []Transfer, t Transfer, axis int) []Transfer {
+func (l *Layout) divide(transfers []Transfer, t Transfer, place box.Point, axis int) []Transfer {
 	if axis == box.MaxDims {
+		t.Owner = l.rankAt(place)
 		return append(transfers, t)
 	}
 	for at := t.At.Lo[axis]; at < t.At.Hi[axis]; {
@@ -32,10 +33,10 @@ func (l *Layout) divide(transfers []Transfer, t Transfer, axis int) []Transfer {
 		part := l.partOf(axis, cell)
 		n := min(t.At.Hi[axis]-at, l.Cuts[axis][part+1]-cell)
 		share := t
-		share.Owner = t.Owner*l.Parts(axis) + part
+		place[axis] = part
 		share.At.Lo[axis], share.At.Hi[axis] = at, at+n
 		share.Cells.Lo[axis], share.Cells.Hi[axis] = cell, cell+n
-		transfers = l.divide(transfers, share, axis+1)
+		transfers = l.divide(transfers, share, place, axis+1)
 		at += n
 	}
 	return transfers

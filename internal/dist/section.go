@@ -83,10 +83,11 @@ func (a *Array) transfers(s Section, buf Buffer, move func(owner int, here, ther
 		along[d] = a.stretches(s, d)
 	}
 	for share := range combinations(along) {
-		owner := 0
+		var place box.Point
 		for d, t := range share {
-			owner = owner*a.Parts(d) + t.part
+			place[d] = t.part
 		}
+		owner := a.rankAt(place)
 		w := a.WindowOf(owner)
 		here := view.View{Bytes: buf.Bytes, Offset: buf.Offset, Elem: w.Elem}
 		there := view.View{Offset: w.Origin, Elem: w.Elem}

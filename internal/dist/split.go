@@ -90,7 +90,13 @@ func (l *Layout) Aligned(shape []int) Layout {
 		split[partners[d]] = l.Parts(d)
 	}
 	aligned := Even(shape, split)
+	if l.Group != (box.Point{}) {
+		aligned.Group = box.Point{1, 1, 1, 1}
+	}
 	for d := range l.Dims {
+		if l.Group[d] > 1 {
+			aligned.Group[partners[d]] = l.Group[d]
+		}
 		if l.Parts(d) == 1 || l.Len(d) == 0 {
 			continue
 		}

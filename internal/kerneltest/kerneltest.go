@@ -86,7 +86,7 @@ func distribute(team dist.Team, job oracle.Job, setup Setup) ([]eval.Value, erro
 	if setup.Split != nil {
 		split = setup.Split(shapes)
 	}
-	layouts, err := driver.Layouts(shapes, split, team.Size())
+	layouts, err := driver.Layouts(shapes, split, team)
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,13 @@ import (
 )
 
 // Try runs body on n ranks over the delaying transport, and returns the job's failure.
+// An even number lie two to a host, which changes collectives and the order of blocks.
 func Try(t testing.TB, n int, seed uint64, body func(*yonder.Rank) error) error {
-	return core.Run(t.Context(), delay.New(n, seed), core.Options{}, func(r *core.Rank) error {
+	hosts := make([]int, n)
+	for rank := 0; rank < n && n%2 == 0; rank++ {
+		hosts[rank] = rank / 2
+	}
+	return core.Run(t.Context(), delay.OnHosts(hosts, seed), core.Options{}, func(r *core.Rank) error {
 		return body((*yonder.Rank)(r))
 	})
 }

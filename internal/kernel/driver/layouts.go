@@ -11,7 +11,7 @@ import (
 // Layouts returns layouts that lie with each other for arrays of these shapes.
 // The largest leads. If split is not nil it gives the leader's ranks along each
 // axis, or along each long one, with 1 for those left out.
-func Layouts(shapes [][]int, split []int, ranks int) ([]dist.Layout, error) {
+func Layouts(shapes [][]int, split []int, team dist.Team) ([]dist.Layout, error) {
 	if len(shapes) == 0 {
 		return nil, nil
 	}
@@ -19,7 +19,7 @@ func Layouts(shapes [][]int, split []int, ranks int) ([]dist.Layout, error) {
 		rank := func(shape []int) []int { return []int{min(len(shape), len(split)), box.Of(shape...).Size()} }
 		return slices.Compare(rank(a), rank(b))
 	})
-	lead := dist.Even(leader, dist.DefaultSplit(leader, ranks))
+	lead := team.Spread(leader, nil)
 	if split != nil {
 		var parts []int
 		left := split
@@ -30,10 +30,10 @@ func Layouts(shapes [][]int, split []int, ranks int) ([]dist.Layout, error) {
 				parts, left = append(parts, left[0]), left[1:]
 			}
 		}
-		if err := dist.CheckSplit(append(parts, left...), len(leader), ranks); err != nil {
+		if err := dist.CheckSplit(append(parts, left...), len(leader), team.Size()); err != nil {
 			return nil, fmt.Errorf("--split: %w", err)
 		}
-		lead = dist.Even(leader, parts)
+		lead = team.Spread(leader, parts)
 	}
 	layouts := make([]dist.Layout, len(shapes))
 	for i, shape := range shapes {

@@ -88,7 +88,7 @@ func (q *Queue) LargestArray() int {
 // Make returns a zeroed array whose blocks lie with those of the largest one.
 func (q *Queue) Make(t elem.Type, shape []int) *Array {
 	if q.leader == nil || box.Of(shape...).Size() > 64*q.LargestArray() {
-		return q.noteMade(q.Adopt(dist.New(q.Team, t, dist.Even(shape, dist.DefaultSplit(shape, q.Team.Size())))))
+		return q.noteMade(q.Adopt(dist.New(q.Team, t, q.Team.Spread(shape, nil))))
 	}
 	return q.noteMade(q.Adopt(dist.New(q.Team, t, q.leader.Aligned(shape))))
 }

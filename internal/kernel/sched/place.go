@@ -136,16 +136,14 @@ func (k *Kernel) home(rank, ranks int) box.Box {
 	case byOwner:
 		array := k.arrayOf(k.anchor)
 		owned := array.Owned(rank)
-		part := rank
-		for d := box.MaxDims - 1; d >= 0; d-- {
+		for d, part := range array.Place(rank) {
 			// The blocks at the ends also take the virtual cells beyond them.
-			if part%array.Parts(d) == 0 {
+			if part == 0 {
 				owned.Lo[d] = math.MinInt / 4
 			}
-			if part%array.Parts(d) == array.Parts(d)-1 {
+			if part == array.Parts(d)-1 {
 				owned.Hi[d] = math.MaxInt / 4
 			}
-			part /= array.Parts(d)
 		}
 		return k.Accesses[k.anchor].Points(owned, points)
 	default:
