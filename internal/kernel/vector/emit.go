@@ -72,7 +72,7 @@ func (f *function) worthPinning(code []instr) []pin {
 			}
 		}
 		switch {
-		case in.op == ir.Get && !f.vars[in.imm].exact:
+		case in.op == ir.Get:
 			uses[pinOf(in)] += 4 * weight
 		case in.op == ir.Loop:
 			weight *= 8

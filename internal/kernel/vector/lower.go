@@ -50,7 +50,7 @@ func (b block) size() int { return b.planes * b.rows * b.vectors }
 type variable struct {
 	typ       elem.Type
 	reduction int  // or -1
-	exact     bool // it holds part of an exact sum, and stays in the frame
+	exact     bool // it holds part of an exact sum
 }
 
 // A lowerer turns a kernel into instrs, for the inside of a row or for its edge.

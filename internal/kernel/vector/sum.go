@@ -23,14 +23,20 @@ func (w *lowerer) sumExactly(reduction int, t elem.Type, x value) {
 	}
 	first := w.accumulator(reduction, len(terms)*(usual+1), variable{typ: f64, reduction: reduction, exact: true})
 	for i, term := range terms {
-		// The operands are the error so far, the term, and each level's new sum.
-		commit := instr{op: commitSum, imm: uint64(first + i*(usual+1)), args: [4]value{term, term}}
+		// The operands are a test, the term, and each level's new sum.
+		commit, carried := instr{op: commitSum, imm: uint64(first + i*(usual+1)), args: [4]value{1: term}}, term
 		for level := range usual {
-			old, carried := w.get(int(commit.imm)+level), commit.args[0]
+			old := w.get(int(commit.imm) + level)
 			sum := w.op(ir.Add, f64, old, carried)
 			taken := w.op(ir.Sub, f64, sum, old)
-			lost := w.op(ir.Sub, f64, old, w.op(ir.Sub, f64, sum, taken))
-			commit.args[0], commit.args[2+level] = w.op(ir.Add, f64, lost, w.op(ir.Sub, f64, carried, taken)), sum
+			if commit.args[2+level] = sum; level < usual-1 {
+				lost := w.op(ir.Sub, f64, old, w.op(ir.Sub, f64, sum, taken))
+				carried = w.op(ir.Add, f64, lost, w.op(ir.Sub, f64, carried, taken))
+				continue
+			}
+			// A sum is exact just if taking either operand from it leaves the other.
+			kept := w.op(ir.Sub, f64, sum, carried)
+			commit.args[0] = w.op(ir.Or, f64, w.op(ir.Xor, f64, taken, carried), w.op(ir.Xor, f64, kept, old))
 		}
 		w.add(commit)
 	}
@@ -40,13 +46,22 @@ func (w *lowerer) sumExactly(reduction int, t elem.Type, x value) {
 // infinity, Go takes the old sums and the term.
 func (a *allocator) commitSum(in *instr, regs [4]isa.Reg) {
 	const f64 = elem.Float64
-	asm, carried, sums := a.asm, regs[0], regs[2:]
+	asm, carried, term, sums := a.asm, regs[0], regs[1], regs[2:]
 	if in.args[3] == 0 {
 		sums = sums[:1]
 	}
 	level := func(n int) isa.Mem { return frame(a.varSlot(int(in.imm) + n)) }
+	pinned := func(n int) (isa.Reg, bool) {
+		reg, ok := a.pinned[pin{op: ir.Get, imm: in.imm + uint64(n)}]
+		return reg, ok
+	}
 	fits, exact, done := asm.NewLabel(), asm.NewLabel(), asm.NewLabel()
-	asm.JumpIfAllZero(carried, exact)
+	asm.JumpIfAllZero(regs[0], exact)
+	for n := range sums {
+		if reg, ok := pinned(n); ok {
+			asm.Spill(level(n), f64, reg)
+		}
+	}
 
 	// This path is rare, so it borrows registers rather than having its own.
 	var borrowed []isa.Reg
@@ -62,26 +77,34 @@ func (a *allocator) commitSum(in *instr, regs [4]isa.Reg) {
 		}
 	}
 	op := func(op ir.Op, dst, x, y isa.Reg) { asm.Op(op, f64, f64, dst, x, y, 0) }
-	old, sum, taken := borrowed[0], borrowed[1], borrowed[2]
-	asm.Fill(old, f64, level(len(sums)))
-	op(ir.Add, sum, old, carried)
-	op(ir.Sub, taken, sum, old)
-	op(ir.Sub, carried, carried, taken)
-	op(ir.Sub, taken, sum, taken)
-	op(ir.Sub, old, old, taken)
-	op(ir.Add, carried, old, carried)
+	old, last, taken := borrowed[0], borrowed[1], borrowed[2]
+	asm.Move(carried, term)
+	for n, sum := range append(slices.Clip(sums), last) {
+		if asm.Fill(old, f64, level(n)); n == len(sums) {
+			op(ir.Add, sum, old, carried)
+		}
+		op(ir.Sub, taken, sum, old)
+		op(ir.Sub, carried, carried, taken)
+		op(ir.Sub, taken, sum, taken)
+		op(ir.Sub, old, old, taken)
+		op(ir.Add, carried, old, carried)
+	}
 	asm.JumpIfAllZero(carried, fits)
 	giveBack()
-	asm.Spill(frame(laneSlot(0)), f64, regs[1])
+	asm.Spill(frame(laneSlot(0)), f64, term)
 	a.callOut(request{Instr: ir.Instr{Op: ir.Reduce, Imm: uint64(a.vars[in.imm].reduction)}})
 	asm.Jump(done)
 
 	asm.Mark(fits)
-	asm.Spill(level(len(sums)), f64, sum)
+	asm.Spill(level(len(sums)), f64, last)
 	giveBack()
 	asm.Mark(exact)
 	for n, sum := range sums {
-		asm.Spill(level(n), f64, sum)
+		if reg, ok := pinned(n); ok {
+			asm.Move(reg, sum)
+		} else {
+			asm.Spill(level(n), f64, sum)
+		}
 	}
 	asm.Mark(done)
 }
