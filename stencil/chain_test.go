@@ -2,6 +2,7 @@ package stencil_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
@@ -28,5 +29,29 @@ func TestAReductionEndsAChainOnlyWhereItIsRead(t *testing.T) {
 				t.Errorf("the longest chain of the nest at %v has %d kernels", program.Position(pos), kernels)
 			}
 		}
+	}
+}
+
+func TestNeighboursFuseOnlyIfTheyMeetPointByPoint(t *testing.T) {
+	all := samples(t)
+	program, job, err := all[slices.IndexFunc(all, func(s sample) bool { return s.name == "Neighbours" })].load(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := kerneltest.Run(t, program, job, kerneltest.Setup{Ranks: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	fused := 0
+	for _, nest := range got.Report.Nests {
+		if strings.HasPrefix(nest.Program, "portable") {
+			t.Skip("only vector engines fuse")
+		}
+		if strings.Contains(nest.Program, "fused") {
+			fused++
+		}
+	}
+	if fused != 3 || len(got.Report.Nests) != 4 {
+		t.Errorf("want the last three of four nests fused:\n%s", got.Report.Explain(program))
 	}
 }

@@ -15,24 +15,31 @@ import (
 // the last call's find their nests compiled and planned.
 type localSession struct {
 	*driver.Session
-	arrays []*dist.Array
+	arrays []keptArray
+}
+
+// A keptArray lies in the caller's slice, or else has memory of its own.
+type keptArray struct {
+	*dist.Array
+	inPlace bool
 }
 
 // A loan is a caller's slice that an array stands for during one call.
 type loan struct {
 	*driver.Rows
-	slice  reflect.Value
-	array  *dist.Array
-	copied bool
+	slice         reflect.Value
+	array         *dist.Array
+	inPlace, made bool
 }
 
 // CallLocal runs the kernel on plain Go slices, as a direct call of the function
 // would. It involves no other rank, and needs no job. Arguments and results are
 // as in [Kernel.Call], but with nested slices for arrays.
 //
-// A slice's rows must be of one length. They are used in place if they are evenly
-// spaced parts of one backing slice, and otherwise copied in and out. Two arguments
-// may be the same slice, but may not otherwise overlap.
+// A slice's rows must be of one length. Evenly spaced parts of one backing slice
+// are used in place, until a call has done enough work to pay for an aligned copy.
+// Other rows are always copied in. A slice that the kernel does not write is only
+// read. Two arguments may be the same slice, but may not otherwise overlap.
 func (k *Kernel) CallLocal(args ...any) ([]any, error) {
 	values, given, err := driver.Flatten(k.program.Entry, args)
 	if err != nil {
@@ -40,7 +47,7 @@ func (k *Kernel) CallLocal(args ...any) ([]any, error) {
 	}
 	session, _ := k.locals.Get().(*localSession)
 	if session == nil {
-		session = &localSession{arrays: make([]*dist.Array, len(k.params))}
+		session = &localSession{arrays: make([]keptArray, len(k.params))}
 		if session.Session, err = driver.Open(k.program, dist.Team{}, k.driverOptions()); err != nil {
 			return nil, err
 		}
@@ -55,11 +62,14 @@ func (k *Kernel) CallLocal(args ...any) ([]any, error) {
 		results = append(results, localResult(k.results[i].Type, out, &loans))
 	}
 	for _, l := range loans {
-		if l.copied || l.array.Moves > 0 {
+		moved := l.inPlace && l.array.Moves > 0
+		if l.made || (moved || !l.inPlace) && session.Written(l.array) {
 			l.Fill(l.array)
 		}
-		if l.array.Memory.Local = nil; l.array.Moves > 0 || !slices.Contains(session.arrays, l.array) {
+		if l.made || moved {
 			l.array.Free()
+		} else if l.inPlace {
+			l.array.Memory.Local = nil
 		}
 	}
 	k.locals.Put(session)
@@ -85,18 +95,32 @@ func (k *Kernel) borrow(session *localSession, values []eval.Value, given map[in
 			values[i].Array = loans[same].array
 			continue
 		}
-		memory, window, copied := rows.Window()
-		a := session.arrays[i]
-		if a == nil || a.Window != window {
-			if a != nil {
-				a.Free()
-			}
-			a = dist.Over(rows.Type, memory, window)
-		}
-		a.Memory.Local, session.arrays[i], values[i].Array = memory, a, a
-		all, loans = append(all, rows), append(loans, loan{rows, v, a, copied})
+		kept := &session.arrays[i]
+		kept.standFor(rows)
+		values[i].Array = kept.Array
+		all, loans = append(all, rows), append(loans, loan{Rows: rows, slice: v, array: kept.Array, inPlace: kept.inPlace})
 	}
 	return loans, driver.CheckApart(all)
+}
+
+// standFor gives the array the cells of some rows, and replaces it if it does not suit them.
+func (a *keptArray) standFor(rows *driver.Rows) {
+	memory, window, inPlace := rows.Window()
+	if a.Array != nil && (a.inPlace != inPlace || inPlace && a.Window != window || !inPlace && !slices.Equal(a.Shape(), rows.Shape)) {
+		a.Free()
+		a.Array = nil
+	}
+	if a.inPlace = inPlace; inPlace {
+		if a.Array == nil {
+			a.Array = dist.Over(rows.Type, memory, window)
+		}
+		a.Memory.Local = memory
+		return
+	}
+	if a.Array == nil {
+		a.Array = dist.New(dist.Team{}, rows.Type, dist.Even(rows.Shape, []int{1, 1, 1, 1}))
+	}
+	rows.CopyTo(a.Array)
 }
 
 // localResult returns a result as a Go value. A new array becomes one more loan,
@@ -109,7 +133,7 @@ func localResult(t *front.Type, out eval.Value, loans *[]loan) any {
 	if i < 0 {
 		slice := driver.NewSlice(driver.GoType(t), out.Array.Shape())
 		rows, _ := driver.RowsOf(slice)
-		i, *loans = len(*loans), append(*loans, loan{rows, slice, out.Array, true})
+		i, *loans = len(*loans), append(*loans, loan{Rows: rows, slice: slice, array: out.Array, made: true})
 	}
 	return (*loans)[i].slice.Interface()
 }

@@ -185,9 +185,15 @@ func (a *Array) rearrange(room Room, tight bool) {
 		a.growOnDevice(room)
 		return
 	}
-	if a.Room.Covers(room) && a.tight == tight {
-		return
+	if !a.Room.Covers(room) || a.tight != tight {
+		a.move(room, tight)
 	}
+}
+
+// Realign moves an array that Over made to aligned and padded rows of its own.
+func (a *Array) Realign() { a.move(Room{}, false) }
+
+func (a *Array) move(room Room, tight bool) {
 	a.Team.Barrier() // puts to the old memory arrive before it is copied
 	old, stored := a.Memory, a.Window.Cells
 	src := a.View(stored)

@@ -45,7 +45,9 @@ type Memory struct {
 // Alloc returns zeroed memory, aligned to a cache line. It is collective.
 func (t Team) Alloc(bytes int) Memory {
 	if t.Rank == nil {
-		return Memory{Local: view.Align(make([]byte, bytes+cacheLine), cacheLine)[:bytes]}
+		local := view.Align(make([]byte, bytes+cacheLine), cacheLine)[:bytes]
+		sysmem.AdviseHuge(local)
+		return Memory{Local: local}
 	}
 	region := t.Rank.Alloc(bytes)
 	return Memory{Local: region.Local(), Region: region}

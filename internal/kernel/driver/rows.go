@@ -85,16 +85,15 @@ func CheckApart(all []*Rows) error {
 	return nil
 }
 
-// Window returns memory that holds the cells at even strides: the rows' own, if
-// they lie so within the first one's capacity, and otherwise a copy.
-func (r *Rows) Window() (memory []byte, w dist.Window, copied bool) {
+// Window returns the rows' own memory, if they lie at even strides within the
+// first one's capacity.
+func (r *Rows) Window() (memory []byte, w dist.Window, ok bool) {
 	w = dist.Window{Cells: box.Of(r.Shape...), Dims: len(r.Shape), Elem: r.Type.Size()}
 	size, rowsApart := w.Elem, 1
 	for d := w.Dims - 1; d >= 0; d-- {
 		w.Strides[d] = size
 		size *= r.Shape[d]
 	}
-	dense := w
 	for d := r.outer - 1; d >= 0 && size > 0; d-- {
 		if r.Shape[d] > 1 {
 			w.Strides[d] = address(r.rows[rowsApart]) - address(r.rows[0])
@@ -107,9 +106,9 @@ func (r *Rows) Window() (memory []byte, w dist.Window, copied bool) {
 		even, end = even && at == w.Offset(cells.Lo) && at >= end, at+len(row)
 	})
 	if even && end <= cap(r.rows[0]) {
-		return r.rows[0][:end], w, false
+		return r.rows[0][:end], w, true
 	}
-	return r.Packed(), dense, true
+	return nil, dist.Window{}, false
 }
 
 // Packed returns a copy of the cells in row-major order.
@@ -130,6 +129,14 @@ func (r *Rows) each(visit func(row []byte, cells box.Box)) {
 func (r *Rows) Fill(a *dist.Array) {
 	r.each(func(row []byte, cells box.Box) {
 		dst, src := view.Of(row), a.View(cells)
+		view.Copy(&dst, &src)
+	})
+}
+
+// CopyTo copies the rows into an array outside any job.
+func (r *Rows) CopyTo(a *dist.Array) {
+	r.each(func(row []byte, cells box.Box) {
+		dst, src := a.View(cells), view.Of(row)
 		view.Copy(&dst, &src)
 	})
 }

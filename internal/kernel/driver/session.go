@@ -97,6 +97,9 @@ func (s *Session) Call(args []eval.Value, hooks eval.Hooks, from *eval.State, re
 	return s.machine.Call(args, hooks, from)
 }
 
+// Written reports whether the latest call has written to an array.
+func (s *Session) Written(array *dist.Array) bool { return s.queue.Written(array) }
+
 // A Leaf is one scalar or slice of a parameter or result.
 type Leaf struct {
 	Name string // such as "u", "p.dt" or "weights[2]"

@@ -17,6 +17,13 @@ type Engine interface {
 	Bind(k *ir.Kernel, operands []Operand, reductions []ir.Reduction) (Program, error)
 }
 
+// A Fuser is an Engine that gains from running short kernels as one, since the
+// arithmetic of each then hides the other's waits for memory.
+type Fuser interface {
+	// Streams returns how many arrays one kernel can sweep at full speed.
+	Streams() int
+}
+
 // An Operand is the view of memory behind one access.
 type Operand struct {
 	Memory  *[]byte             // read when the program runs
@@ -46,6 +53,7 @@ type Worker struct {
 	// Check is called now and then during a long run, and may panic to end it.
 	Check   func()
 	Scratch []uint64
+	Panels  []byte
 }
 
 // A Foresight is a way of asking for memory before it is needed.

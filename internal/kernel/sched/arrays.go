@@ -19,6 +19,8 @@ type Array struct {
 	Writes  int       // by queued kernels, so far
 	traffic int       // cells that they have written
 	pending bool      // some may not have run
+	written bool      // in this call
+	work    float64   // of this call's kernels that use it, while it is in a caller's slice
 	held    *holdings // nil if no ghost is up to date
 	known   []*holdings
 	axes    position // that run along each direction of space, or -1
@@ -75,6 +77,26 @@ func (q *Queue) Adopt(array *dist.Array) *Array {
 		q.leader = a
 	}
 	return a
+}
+
+// Written reports whether the latest call has written to an array.
+func (q *Queue) Written(array *dist.Array) bool {
+	a := q.arrays[array]
+	return a != nil && a.written
+}
+
+// alignBusyArrays moves the arrays that lie in a caller's slices to aligned and
+// padded rows, once the copy is sure to cost little beside the work done on them.
+func (k *Kernel) alignBusyArrays() {
+	const workPerCell, workPerMove = 256, 1 << 28
+	for _, a := range k.arrays {
+		if a.Window.Padded {
+			continue
+		}
+		if a.work += k.work; a.work > float64(workPerCell*a.Whole().Size()+workPerMove) {
+			a.Realign()
+		}
+	}
 }
 
 // LargestArray returns the cells in the largest array of this call.

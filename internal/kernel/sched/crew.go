@@ -216,7 +216,7 @@ func (w *worker) ignore(reductions []ir.Reduction) {
 
 func (w *worker) runStep(s *step, points box.Box) {
 	e := &w.crew.entries[s.entry]
-	w.Args, w.Accumulators = w.crew.queue.args[e.args:e.end], w.gathered
+	w.Args, w.Accumulators = w.crew.queue.args[w.crew.entries[s.entry-s.fused].args:e.end], w.gathered
 	switch {
 	case s.reduces && e.abandoned:
 		w.ignore(s.reductions)

@@ -40,7 +40,11 @@ func (p *plan) describe(steps []*step) {
 		c.Kernels = append(c.Kernels, k.describe())
 	}
 	for _, s := range steps {
-		c.Kernels[s.entry].Program = s.program.Describe()
+		for entry := s.entry - s.fused; entry <= s.entry; entry++ {
+			if c.Kernels[entry].Program = s.program.Describe(); s.fused > 0 {
+				c.Kernels[entry].Program += ", fused with its neighbours"
+			}
+		}
 	}
 }
 

@@ -27,6 +27,7 @@ type use struct {
 type image struct {
 	*Kernel
 	entry  int // in the chain
+	fused  int // how many entries before it run as part of it
 	turns  box.Point
 	points box.Box
 }
@@ -79,7 +80,7 @@ func partOf(chain []entry, rank, ranks int) *part {
 func (p *part) prepend(k *Kernel, entry int) bool {
 	first := len(p.images)
 	if k.reduces || !k.inPlace {
-		p.cover(first, image{k, entry, box.Point{}, k.home(p.rank, p.ranks)})
+		p.cover(first, image{Kernel: k, entry: entry, points: k.home(p.rank, p.ranks)})
 	}
 	for i := range k.Accesses {
 		if k.Accesses[i].Write && !k.buffered[i] && !p.coverWrite(k, entry, i, first) {

@@ -20,6 +20,7 @@ type Kernel struct {
 	*ir.Kernel
 	Pos        token.Pos
 	arrays     []*Array
+	work       float64 // instructions over all its points, each counted once
 	reduces    bool
 	reductions []ir.Reduction
 

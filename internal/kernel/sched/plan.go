@@ -68,7 +68,7 @@ func (q *Queue) newPlan(queued []entry) *plan {
 	buffers := q.planBuffers(p, &inFlight)
 
 	var steps []*step
-	for _, im := range parts[q.Team.ID()].images {
+	for _, im := range q.fuse(parts[q.Team.ID()].images, queued) {
 		s := newStep(im)
 		s.program = q.bind(&im, buffers[im.entry])
 		steps = append(steps, s)

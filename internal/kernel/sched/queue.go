@@ -86,7 +86,7 @@ func NewQueue(team dist.Team, options Options) *Queue {
 func (q *Queue) Begin() {
 	q.leader = nil
 	for array, a := range q.arrays {
-		if a.held = nil; array.Freed() {
+		if a.held, a.written, a.work = nil, false, 0; array.Freed() {
 			delete(q.arrays, array)
 		}
 	}
@@ -108,7 +108,7 @@ func (q *Queue) Prepare(code *ir.Kernel, arrays []*Array, reductions []ir.Reduct
 		if len(q.interned) == maxInterned {
 			clear(q.interned)
 		}
-		k = &Kernel{Kernel: code, Pos: pos, arrays: arrays, reduces: code.Has(ir.Reduce)}
+		k = &Kernel{Kernel: code, Pos: pos, arrays: arrays, work: float64(code.Domain.Size() * len(code.Code)), reduces: code.Has(ir.Reduce)}
 		if k.reduces {
 			k.reductions = reductions
 		}
@@ -125,8 +125,11 @@ func (q *Queue) Add(k *Kernel, args []uint64) {
 			a := k.arrays[k.Accesses[i].Array]
 			a.Writes++
 			a.traffic += k.Domain.Size()
-			a.pending = true
+			a.pending, a.written = true, true
 		}
+	}
+	if q.Team.Rank == nil && q.device == nil {
+		k.alignBusyArrays()
 	}
 	if k.reduces {
 		q.crew.expect(k.reductions)

@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"slices"
+
 	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 	"github.com/yonder-hpc/yonder/internal/kernel/isa"
@@ -11,6 +13,8 @@ type openLoop struct {
 	ir.Repeat
 	top, end isa.Label
 	trips    float64 // of it and the loops around it
+	// An innermost loop counts in the register that no prefetching needs here.
+	inRegister bool
 }
 
 // pass emits the code for one block of vectors.
@@ -156,14 +160,20 @@ func (a *allocator) movedBy(loop ir.Repeat) (slot func(int) int, want func(int) 
 }
 
 func (a *allocator) openLoop(repeat ir.Repeat, outer []openLoop) openLoop {
-	loop := openLoop{repeat, a.asm.NewLabel(), a.asm.NewLabel(), float64(repeat.Count)}
+	rest := a.code[a.now+1:]
+	next := slices.IndexFunc(rest, func(in instr) bool { return in.op == ir.Loop || in.op == ir.End })
+	loop := openLoop{repeat, a.asm.NewLabel(), a.asm.NewLabel(), float64(repeat.Count), rest[next].op == ir.End && a.prefetches == 0}
 	if len(outer) > 0 {
 		loop.trips *= outer[len(outer)-1].trips
 	}
 	a.empty()
 	slot, want := a.movedBy(repeat)
 	a.copyStreams(true, slot, want)
-	a.setSlot(tripsSlot(repeat.Counter), repeat.Count)
+	if loop.inRegister {
+		a.asm.SetInt(isa.Ahead, repeat.Count)
+	} else {
+		a.setSlot(tripsSlot(repeat.Counter), repeat.Count)
+	}
 	a.asm.Mark(loop.top)
 	return loop
 }
@@ -177,7 +187,11 @@ func (a *allocator) closeLoop(loop openLoop) {
 		a.callOut(request{})
 		a.asm.Mark(goOn)
 	}
-	a.countDown(tripsSlot(loop.Counter), loop.top)
+	if loop.inRegister {
+		a.asm.CountDown(isa.Ahead, loop.top)
+	} else {
+		a.countDown(tripsSlot(loop.Counter), loop.top)
+	}
 	a.asm.Mark(loop.end)
 	slot, want := a.movedBy(loop.Repeat)
 	a.copyStreams(false, slot, want)

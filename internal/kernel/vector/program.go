@@ -42,14 +42,28 @@ func New(target *isa.Target) *Engine { return &Engine{target: target, cache: map
 // Name returns the target's name.
 func (e *Engine) Name() string { return e.target.Name }
 
+// Streams implements engine.Fuser.
+func (e *Engine) Streams() int { return min(e.target.Pointers, 8) }
+
 // Bind implements engine.Engine.
 func (e *Engine) Bind(k *ir.Kernel, operands []engine.Operand, reductions []ir.Reduction) (engine.Program, error) {
-	l := newLayout(e.target, k, operands, reductions)
-	c, err := e.compiled(l)
+	p, err := e.bind(k, operands, reductions)
 	if err != nil {
 		return nil, err
 	}
-	return &program{c, l, operands, e.Name()}, nil
+	if operands, panels := p.withPanels(); len(panels) > 0 {
+		if p.packed, err = e.bind(k, operands, reductions); err != nil {
+			return nil, err
+		}
+		p.packed.panels = panels
+	}
+	return p, nil
+}
+
+func (e *Engine) bind(k *ir.Kernel, operands []engine.Operand, reductions []ir.Reduction) (*program, error) {
+	l := newLayout(e.target, k, operands, reductions)
+	c, err := e.compiled(l)
+	return &program{compiled: c, layout: l, operands: operands, name: e.Name()}, err
 }
 
 func (e *Engine) compiled(l *layout) (c *compiled, err error) {
@@ -108,11 +122,11 @@ func (e *Engine) blockFor(l *layout) block {
 	}
 	// A loop's variables each wait for their last value, so run many side by side.
 	copies := max(e.target.Vectors*2/3/max(l.Vars, 1), 1)
-	for b.vectors < 4 && 2*b.vectors*b.vectors <= copies && 2*b.vectors*l.lanes <= l.Domain.Len(l.Lane()) {
-		b.vectors *= 2
-	}
 	if !l.Has(ir.While) {
-		b.rows = min(copies/b.vectors, l.Domain.Len(l.Row()), 4)
+		b.rows = min(max(copies/2, 1), l.Domain.Len(l.Row()), 4)
+	}
+	for b.vectors < 4 && 2*b.size() <= copies && 2*b.vectors*l.lanes <= l.Domain.Len(l.Lane()) {
+		b.vectors *= 2
 	}
 	return b
 }
@@ -123,6 +137,8 @@ type program struct {
 	*layout
 	operands []engine.Operand
 	name     string
+	packed   *program // the same, reading from panels, or nil
+	panels   []int    // the accesses that this one reads from panels
 }
 
 func (p *program) Describe() string {
@@ -174,7 +190,11 @@ func (p *program) Run(w *engine.Worker, points box.Box) {
 	}
 	for part := blocks; !blocks.Empty() && part.Lo[lane] < blocks.Hi[lane]; part.Lo[lane] += strip {
 		part.Hi[lane] = part.Lo[lane] + strip
-		p.run(blocked, w, part)
+		if p.packed != nil && part.Len(row) >= rowsWorthPanel/2 {
+			p.runOnPanels(w, part)
+		} else {
+			p.run(blocked, w, part)
+		}
 	}
 	if blocks == points {
 		return
@@ -213,6 +233,7 @@ func (p *program) run(f *function, w *engine.Worker, points box.Box) {
 					w.Check()
 					slots[rowsSlot/8] = uint64(min(rows, points.Hi[row]-at[row]) / f.block.rows)
 					p.aim(f, slots, at, min(width, points.Hi[lane]-at[lane]))
+					p.aimAtPanels(f, w, slots)
 					f.call(w, slots)
 				}
 			}
