@@ -11,6 +11,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/mpi"
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/transport/cluster"
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
@@ -45,7 +46,17 @@ func goroutineRanks(n int) ([]transport.Transport, error) {
 	if n < 1 || n > mostGoroutineRanks {
 		return nil, fmt.Errorf("a job needs 1 to %d goroutine ranks, not %d", mostGoroutineRanks, n)
 	}
-	return shm.Goroutines(n), nil
+	if !race.Enabled {
+		return shm.Goroutines(n), nil
+	}
+	switch setting := os.Getenv("YONDER_CHECK"); setting {
+	case "", "on":
+		return shm.Checked(n)
+	case "off":
+		return shm.Goroutines(n), nil
+	default:
+		return nil, fmt.Errorf("YONDER_CHECK is %q; want on or off", setting)
+	}
 }
 
 func run(ctx context.Context, ends []transport.Transport, options core.Options, body func(*Rank) error) error {

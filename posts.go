@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -19,7 +20,10 @@ type Posts struct {
 	unmatched []post // oldest first
 }
 
-type post struct{ peer, tag int }
+type post struct {
+	peer, tag int
+	vouched   *check.Mark // for the race checker
+}
 
 // NewPosts makes a set of posts. It is collective. A rank can be capacity posts
 // ahead of each peer's last Wait; a Wait sets aside any number that it does not match.
@@ -52,13 +56,14 @@ func (p *Posts) Wait(peer, tag int) (from, posted int) {
 		if i := slices.IndexFunc(p.unmatched[searched:], matches); i >= 0 {
 			found := p.unmatched[searched+i]
 			p.unmatched = slices.Delete(p.unmatched, searched+i, searched+i+1)
+			found.vouched.Acquire()
 			return found.peer, found.tag
 		}
 		searched = len(p.unmatched)
 		var next post
 		r.Wait(peer, func() string { return describePost(r.WorldID(peer), tag) }, func() bool {
 			var outcome core.Outcome
-			next.peer, outcome = p.tags.core.TryRecv(view.BytesOf(&next.tag), core.Anyone)
+			next.peer, outcome, next.vouched = p.tags.core.SetAside(view.BytesOf(&next.tag))
 			return outcome == core.Received
 		})
 		p.unmatched = append(p.unmatched, next)

@@ -65,5 +65,6 @@ func WaitAny(r *Rank, arrivals ...Arrival) (index int) {
 		index = slices.IndexFunc(arrivals, func(a Arrival) bool { return a.Signal.core().Count(core.Anyone) >= a.N })
 		return index >= 0
 	})
+	arrivals[index].Signal.core().Vouch(core.Anyone, arrivals[index].N)
 	return index
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -58,6 +59,7 @@ func TestManyRanks(t *testing.T) {
 }
 
 func TestFastPathsDoNotAllocate(t *testing.T) {
+	testenv.SkipIfRace(t)
 	const runs = 200
 	run(t, 2, func(r *yonder.Rank) {
 		a, s, c := yonder.Alloc[float64](r, 2), yonder.NewSignal(r), yonder.NewChan[float64](r, 4)
@@ -89,6 +91,7 @@ func TestFastPathsDoNotAllocate(t *testing.T) {
 }
 
 func TestChannelMemoryGrowsWithThePairsThatTalk(t *testing.T) {
+	testenv.SkipIfRace(t)
 	const n, ringBytes = 16, 1 << 20
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

@@ -78,6 +78,7 @@ func (q *Queue) WaitPaused(tag Tag) (paused bool, err error) {
 	set := q.bit("WaitPaused", tag)
 	q.await("a pause on", set, false, func() bool { return (q.paused.Load()|^q.busy.Load())&set != 0 })
 	if q.paused.Load()&set != 0 {
+		q.vouch(set, (*tagLedger).pauses)
 		return true, nil
 	}
 	return false, q.collect(set)
@@ -87,7 +88,11 @@ func (q *Queue) WaitPaused(tag Tag) (paused bool, err error) {
 func (q *Queue) Paused(tag Tag) bool {
 	set := q.bit("Paused", tag)
 	q.nudge()
-	return q.r.Poll(q.paused.Load()&set != 0)
+	paused := q.paused.Load()&set != 0
+	if paused {
+		q.vouch(set, (*tagLedger).pauses)
+	}
+	return q.r.Poll(paused)
 }
 
 // Resume lets the oldest paused list on tag go on. It does not block, and
@@ -97,7 +102,11 @@ func (q *Queue) Resume(tag Tag) { q.resume(q.pausedOn("Resume", tag)) }
 // ResumeWith is Resume with rest in place of the elements that remain, for this
 // run only. If rest is refused, the list stays paused.
 func (q *Queue) ResumeWith(tag Tag, rest []Element) error {
-	c := q.pausedOn("ResumeWith", tag)
+	queued := q.pausedOn("ResumeWith", tag)
+	c := queued
+	if c.standIn != nil {
+		c = &c.standIn.command
+	}
 	s := &c.steps[c.step]
 	err := s.checkList(rest, c.done)
 	if err == nil && q.limits != nil {
@@ -114,7 +123,7 @@ func (q *Queue) ResumeWith(tag Tag, rest []Element) error {
 	}
 	c.edited = append(c.edited[:0], rest...)
 	c.rest = c.edited
-	q.resume(c)
+	q.resume(queued)
 	return nil
 }
 
@@ -126,12 +135,15 @@ func (q *Queue) pausedOn(op string, tag Tag) *command {
 	if i < 0 {
 		q.r.Misuse("dma: "+op, "no list on tag %d has paused", tag)
 	}
+	q.vouch(set, (*tagLedger).pauses)
 	return q.pending[i]
 }
 
 func (q *Queue) resume(c *command) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	c.state = ready
+	if c.state = ready; c.standIn != nil {
+		c.standIn.setAfter()
+	}
 	q.schedule()
 }

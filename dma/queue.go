@@ -1,13 +1,16 @@
 package dma
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"sync"
 	"sync/atomic"
 
 	"github.com/yonder-hpc/yonder"
+	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -38,6 +41,7 @@ type Queue struct {
 	tags     int
 	limits   *Limits
 	shuffler *shuffler
+	ledger   *ledger // nil without the race checker
 
 	reserved tagSet
 	stats    Stats
@@ -82,9 +86,12 @@ func NewQueue(r *yonder.Rank, options Options) *Queue {
 	if q.depth == 0 {
 		q.depth = defaultDepth
 	}
+	if q.r.Checker() != nil {
+		q.ledger = &ledger{ports: map[*port]*check.Mark{}}
+	}
 	q.startEngine = q.r.Starter(q.engine)
-	if options.Shuffle != 0 {
-		q.shuffler = newShuffler(q, options.Shuffle)
+	if seed := cmp.Or(options.Shuffle, q.r.Shuffle()); seed != 0 {
+		q.shuffler = newShuffler(q, seed)
 	}
 	return q
 }
@@ -109,11 +116,19 @@ func (q *Queue) StartFenced(d *Descriptor, tag Tag) { q.start("StartFenced", d, 
 func (q *Queue) Barrier(tag Tag) {
 	q.bit("Barrier", tag)
 	q.barriers[tag] = q.serial
+	if race.Enabled && q.ledger != nil {
+		q.ledger.tags[tag].barrier = q.ledger.tags[tag].seal()
+	}
 }
 
 // BarrierAll makes all commands that are started from now on begin only once
 // all those started so far have arrived. It does not block.
-func (q *Queue) BarrierAll() { q.barrier = q.serial }
+func (q *Queue) BarrierAll() {
+	q.barrier = q.serial
+	if race.Enabled && q.ledger != nil {
+		q.ledger.sealAll()
+	}
+}
 
 // Copy starts a copy of src to dst, as [NewCopy] and [Queue.Start] would, but
 // with no descriptor to allocate. It panics where NewCopy returns an error.
@@ -161,6 +176,10 @@ func (q *Queue) start(op string, d *Descriptor, tag Tag, fenced bool) {
 		}
 	}
 	q.count(d.cost)
+	if race.Enabled && q.ledger != nil {
+		q.startChecked(d, tag, fenced)
+		return
+	}
 	if q.atOnce(d.cost, set) {
 		runInMemory(q.r, d.steps)
 		return
@@ -185,6 +204,10 @@ func (q *Queue) copy(op string, dst, src *buffer, elem int, tag Tag, fenced bool
 		total.needs = dst.needs() | src.needs()
 	}
 	q.count(total)
+	if race.Enabled && q.ledger != nil {
+		q.startChecked(&Descriptor{steps: []step{{dst: *dst, src: *src}}, cost: total}, tag, fenced)
+		return
+	}
 	if q.atOnce(total, set) {
 		copyInMemory(dst, src)
 		return

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/yonder-hpc/yonder/dma"
 	"github.com/yonder-hpc/yonder/internal/dmatest"
 	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testenv"
 )
 
 // gated returns a buffer whose every access blocks until open is called.
@@ -107,7 +109,10 @@ func ordersSeen(t *testing.T, issue func(q *dma.Queue, a, b, c *dma.Descriptor))
 	dmatest.Once(t, 1, func(r *yonder.Rank) error {
 		for seed := range uint64(100) {
 			var order []byte
+			var mu sync.Mutex
 			log := &dmatest.File{Data: make([]byte, 3), Before: func(_ bool, offset int64) error {
+				mu.Lock()
+				defer mu.Unlock()
 				order = append(order, 'a'+byte(offset))
 				return nil
 			}}
@@ -350,6 +355,7 @@ func TestASlowCommandIsNoDeadlock(t *testing.T) {
 }
 
 func TestRestartingDoesNotAllocate(t *testing.T) {
+	testenv.SkipIfRace(t)
 	dmatest.Once(t, 1, func(r *yonder.Rank) error {
 		q, far, arrived := dma.NewQueue(r, dma.Options{}), yonder.Alloc[byte](r, 1<<17), yonder.NewSignal(r)
 		for _, n := range []int{16, 1 << 16} { // at once, and in the background

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -39,6 +40,9 @@ func runInMemory(r *core.Rank, steps []step) {
 
 // run takes a command to its end, its next pause or its first error.
 func (q *Queue) run(c *command) (stopped bool, err error) {
+	if race.Enabled && c.standIn != nil {
+		return q.runChecked(c.standIn, c.err, func() { q.markRead(c) })
+	}
 	if c.err != nil {
 		return false, c.err
 	}

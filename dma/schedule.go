@@ -3,6 +3,8 @@ package dma
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 type state uint8
@@ -34,6 +36,9 @@ type command struct {
 
 	progress
 	edited []Element // storage for ResumeWith
+
+	standIn  *standIn // under the race checker, what runs in this command's place
+	playedBy *standIn // if this command is a stand-in's own
 }
 
 // inherit drops c if it is ordered after a command that failed.
@@ -194,6 +199,10 @@ func (q *Queue) fail(f failure) {
 
 // markRead records that a running command's sources are reusable.
 func (q *Queue) markRead(c *command) {
+	if race.Enabled && c.playedBy != nil {
+		c.playedBy.markRead()
+		return
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	c.read = true

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 // A Tag groups some of a queue's commands, for ordering and waiting. A program
@@ -88,8 +89,12 @@ func (q *Queue) wait(set tagSet) error {
 // sources, which may then be overwritten. The data need not have arrived, and
 // errors are left for Wait.
 func (q *Queue) WaitReusable(tags ...Tag) {
-	if set := q.set("WaitReusable", tags); q.unread.Load()&set != 0 {
+	set := q.set("WaitReusable", tags)
+	if q.unread.Load()&set != 0 {
 		q.await("the sources of", set, true, func() bool { return q.unread.Load()&set == 0 })
+	}
+	if race.Enabled {
+		q.vouch(set, (*tagLedger).reads)
 	}
 }
 
@@ -152,8 +157,11 @@ type failure struct {
 	err    error
 }
 
-// collect takes the errors on some tags.
+// collect ends a wait for some tags, and takes their errors.
 func (q *Queue) collect(set tagSet) error {
+	if race.Enabled {
+		q.vouch(set, (*tagLedger).arrivals)
+	}
 	if q.failed.Load()&set == 0 {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -98,6 +99,10 @@ func (b *buffer) eachCut(piece []byte, at int, reading bool) (err error) {
 
 // read copies part of b to host memory. With write, it is all that a space provides.
 func (b *buffer) read(host, part *view.View) error {
+	if race.Enabled && b.inMemory() {
+		view.Copy(host, b.reach(*part))
+		return nil
+	}
 	switch b.space {
 	case view.Segment:
 		b.region.GetView(host, b.peer, part)
@@ -113,6 +118,10 @@ func (b *buffer) read(host, part *view.View) error {
 
 // write copies host memory to part of b.
 func (b *buffer) write(part, host *view.View) error {
+	if race.Enabled && b.inMemory() {
+		view.Copy(b.reach(*part), host)
+		return nil
+	}
 	switch b.space {
 	case view.Segment:
 		b.region.PutView(b.peer, part, host, nil)

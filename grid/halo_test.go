@@ -8,6 +8,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/grid"
+	"github.com/yonder-hpc/yonder/internal/testenv"
 )
 
 func (c trial) ghosts(layouts ...layout) (g grid.Ghosts) {
@@ -199,6 +200,7 @@ func TestHaloWiderThanABlock(t *testing.T) {
 }
 
 func TestSteadyStepsDoNotAllocate(t *testing.T) {
+	testenv.SkipIfRace(t)
 	err := yonder.Run(t.Context(), 1, func(r *yonder.Rank) error {
 		a := grid.New[float32](r, 20, 20)
 		h := grid.NewHalo(grid.Ghosts{Width: 1, Periodic: []bool{true, true}}, a)

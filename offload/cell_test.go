@@ -10,6 +10,7 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
 	"github.com/yonder-hpc/yonder/internal/dmatest"
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/offload"
 )
 
@@ -435,7 +436,7 @@ func TestDoubleBufferingWithoutItsFenceFailsWhenShuffled(t *testing.T) {
 	if seeds := wrong(dma.CopyFenced[int32]); seeds != 0 {
 		t.Errorf("with the fence, %d seeds gave a wrong result", seeds)
 	}
-	if raceDetector {
+	if race.Enabled {
 		return // which may rightly report the program
 	}
 	if seeds := wrong(dma.Copy[int32]); seeds < 5 {

@@ -2,10 +2,10 @@ package offload
 
 import (
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 const mostLetters = 1 << 20
@@ -22,7 +22,8 @@ type Mailbox struct {
 	closed    atomic.Bool
 	abandoned atomic.Bool // its receiver has ended
 
-	mu     sync.Mutex
+	// The race detector is told of the order from each send to its receive, and no other.
+	mu     race.Mutex
 	ring   []uint64
 	oldest int
 }
@@ -72,16 +73,30 @@ func (m *Mailbox) TryRecv() (v uint64, ok bool) {
 
 // Close says that no more will be sent. Values that are waiting can still be taken.
 func (m *Mailbox) Close() {
+	race.Release(&m.oldest)
 	m.mu.Lock()
-	m.closed.Store(true)
+	unseenStore(&m.closed)
 	m.mu.Unlock()
 	m.worker.group.r.Wake()
 }
 
-func (m *Mailbox) abandon() { m.abandoned.Store(true) }
+func (m *Mailbox) abandon() { unseenStore(&m.abandoned) }
+
+func unseenStore(flag *atomic.Bool) {
+	race.Disable()
+	flag.Store(true)
+	race.Enable()
+}
+
+func (m *Mailbox) addToCount(change int32) {
+	race.Disable()
+	m.count.Add(change)
+	race.Enable()
+}
 
 func (m *Mailbox) describe() string { return fmt.Sprintf("the %s of worker %d", m.name, m.worker.id) }
 
+//go:norace
 func (m *Mailbox) put(v uint64) bool {
 	if m.Len() == m.Cap() && !m.closed.Load() {
 		return false
@@ -94,24 +109,35 @@ func (m *Mailbox) put(v uint64) bool {
 	if m.Len() == m.Cap() {
 		return false
 	}
-	m.ring[(m.oldest+m.Len())%m.Cap()] = v
-	m.count.Add(1)
+	slot := &m.ring[(m.oldest+m.Len())%m.Cap()]
+	*slot = v
+	race.Replace(slot)
+	m.addToCount(1)
 	m.worker.group.r.Wake()
 	return true
 }
 
+//go:norace
 func (m *Mailbox) take() (v uint64, ok, closed bool) {
 	// No value comes after the close, so that is read first.
 	if closed = m.closed.Load(); m.Len() == 0 {
-		return 0, false, closed
+		return 0, false, m.drained(closed)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.Len() == 0 {
-		return 0, false, closed
+		return 0, false, m.drained(closed)
 	}
+	race.Acquire(&m.ring[m.oldest])
 	v, m.oldest = m.ring[m.oldest], (m.oldest+1)%m.Cap()
-	m.count.Add(-1)
+	m.addToCount(-1)
 	m.worker.group.r.Wake()
 	return v, true, false
+}
+
+func (m *Mailbox) drained(closed bool) bool {
+	if closed {
+		race.Acquire(&m.oldest)
+	}
+	return closed
 }

@@ -2,11 +2,11 @@ package offload
 
 import (
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/yonder-hpc/yonder/dma"
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 // A Mode says what a write does to a signal register that has not been read.
@@ -27,11 +27,13 @@ type Register struct {
 	mode    Mode
 	written atomic.Bool // set under mu
 
-	mu    sync.Mutex
+	mu    race.Mutex // the race detector hears only of the order from writes to reads
 	value uint64
 }
 
 // Write writes v, which may be zero. It does not block.
+//
+//go:norace
 func (s *Register) Write(v uint64) {
 	s.worker.group.r.Check()
 	s.mu.Lock()
@@ -39,7 +41,8 @@ func (s *Register) Write(v uint64) {
 		v |= s.value
 	}
 	s.value = v
-	s.written.Store(true)
+	race.Release(&s.value)
+	unseenStore(&s.written)
 	s.mu.Unlock()
 	s.worker.group.r.Wake()
 }
@@ -70,6 +73,7 @@ func (s *Register) TryRead() (v uint64, ok bool) {
 	return v, s.worker.group.r.Poll(ok)
 }
 
+//go:norace
 func (s *Register) take() (v uint64, ok bool) {
 	if !s.written.Load() {
 		return 0, false
@@ -77,5 +81,8 @@ func (s *Register) take() (v uint64, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	v, s.value = s.value, 0
+	race.Acquire(&s.value)
+	race.Disable()
+	defer race.Enable()
 	return v, s.written.Swap(false)
 }

@@ -36,6 +36,8 @@ func (r *Rank) checkMemory(op string, bytes int) {
 	}
 }
 
+func (e *endpoint) countHeld(bytes int) { e.unseen(func() { e.heldBytes.Add(int64(bytes)) }) }
+
 func (r *Rank) alloc(c call, elem, length int) *Region {
 	op := c.kind.String()
 	r.checkLength(op, elem, length)
@@ -54,9 +56,15 @@ func (r *Rank) alloc(c call, elem, length int) *Region {
 		r.checkMemory(op, a.hostBytes)
 	}
 	r.lanes[0].agree(&c, nil, 1, nil) // nobody allocates until every host has been checked
-	r.e.heldBytes.Add(int64(a.hostBytes))
+	r.e.countHeld(a.hostBytes)
 
-	for peer, key := range gatherAll(r, c, r.allocOn(op, r.e.id, length*elem)) {
+	var own transport.Key
+	if c.kind == allocCall {
+		own = r.allocForProgram(op, length*elem)
+	} else {
+		own = r.allocOn(op, r.e.id, length*elem)
+	}
+	for peer, key := range gatherAll(r, c, own) {
 		a.parts[peer] = r.attach(op, r.WorldID(peer), key, lengths[peer])
 	}
 	a.local = a.parts[r.id].mem
@@ -78,8 +86,8 @@ func (r *Rank) AllocAlone(t *Type, length int) *Region {
 	r.checkLength(op, t.Size, length)
 	bytes := length * t.Size
 	r.checkMemory(op, bytes)
-	r.e.heldBytes.Add(int64(bytes))
-	a := r.Open(t, Handle{r.e.id, length, r.allocOn(op, r.e.id, bytes), t.ID})
+	r.e.countHeld(bytes)
+	a := r.Open(t, Handle{r.e.id, length, r.allocForProgram(op, bytes), t.ID})
 	a.hostBytes, a.borrowed = bytes, false
 	return a
 }
@@ -130,7 +138,8 @@ func (r *Rank) Open(t *Type, h Handle) *Region {
 // that came from Open it leaves the memory to its owner.
 func (a *Region) Free() {
 	a.settle()
-	a.release()
+	a.detach()
+	a.parts, a.local = nil, nil
 }
 
 // settle returns once no transfer can still reach the region.
@@ -138,19 +147,18 @@ func (a *Region) settle() {
 	if a.parts == nil {
 		a.r.Misuse("Free", "the region has been freed")
 	}
-	a.r.Check()
+	a.r.Flush()
 	a.r.e.drain(true)
 	if !a.alone {
 		a.r.lanes[0].agree(&call{kind: freeCall, length: a.serial}, nil, 1, nil)
 	}
 }
 
-func (a *Region) release() {
+func (a *Region) detach() {
 	if !a.borrowed {
 		for i := range a.parts {
 			a.parts[i].detach()
 		}
 	}
-	a.r.e.heldBytes.Add(-int64(a.hostBytes))
-	a.parts, a.local = nil, nil
+	a.r.e.countHeld(-a.hostBytes)
 }

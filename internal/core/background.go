@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/wait"
 )
@@ -39,9 +40,9 @@ func (r *Rank) Starter(f func()) (start func()) {
 	}
 }
 
-// Finally has check run once the rank's body and its other goroutines have
+// Finally has audit run once the rank's body and its other goroutines have
 // returned. An error from it fails the job.
-func (r *Rank) Finally(check func() error) {
+func (r *Rank) Finally(audit func() error) {
 	e := r.e
 	last := func() {
 		if e.job.stopped.Load() {
@@ -49,13 +50,11 @@ func (r *Rank) Finally(check func() error) {
 		}
 		r.Wait(Anyone, func() string { return "has returned, and waits for its other goroutines" },
 			func() bool { return e.live.Load() == 1 })
-		if err := check(); err != nil {
+		if err := audit(); err != nil {
 			r.Fail(err)
 		}
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.deferred = slices.Insert(e.deferred, 0, last)
+	e.locked(func() { e.deferred = slices.Insert(e.deferred, 0, last) })
 }
 
 // RegionOf returns the Region inside a pointer to a yonder.Region.
@@ -73,7 +72,7 @@ func HoldsPointers[T any]() bool {
 	if t.Kind() <= reflect.Complex128 {
 		return false
 	}
-	if _, known := types.Load(t); known {
+	if types.Load(t) != nil {
 		return false
 	}
 	if hasPointers(t) {
@@ -93,6 +92,14 @@ func (a *Region) Confirm(peer int) {
 		s.issue(transport.Command{}, nil, transport.Arrived)
 	}
 }
+
+// Issued returns the race checker's mark for this rank's puts so far to peer.
+func (a *Region) Issued(peer int) *check.Mark {
+	return a.r.e.checker.Issued(a.part("Direct", peer).owner)
+}
+
+// Shuffle returns the job's Options.Shuffle.
+func (r *Rank) Shuffle() uint64 { return r.e.job.options.Shuffle }
 
 // Self returns this rank's number in the whole job.
 func (r *Rank) Self() int { return r.e.id }

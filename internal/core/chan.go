@@ -3,6 +3,9 @@ package core
 import (
 	"fmt"
 	"sync"
+
+	"github.com/yonder-hpc/yonder/internal/check"
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 // A Chan carries fixed-size messages between the ranks of a team. A rank's
@@ -41,8 +44,9 @@ func (c *Chan) Rank() *Rank { return c.links.r }
 func (c *Chan) Free() {
 	directory := c.links.directory
 	directory.settle()
-	c.links.release()
-	directory.release()
+	c.links.r.e.aside(c.links.release)
+	directory.detach()
+	directory.forgetUnseen()
 }
 
 func (c *Chan) shared() bool { return !c.links.r.e.alone() }
@@ -56,6 +60,20 @@ func (c *Chan) ready(peer int) *link {
 }
 
 func (c *Chan) push(peer int, message []byte, insist bool) bool {
+	var outcome Outcome
+	if race.Enabled && c.links.r.e.checker != nil {
+		outcome = c.checkedPush(peer, message, insist)
+	} else {
+		outcome = c.pushTo(peer, message, insist, nil)
+	}
+	if outcome == Closed {
+		c.links.r.Misuse("Send", "the channel to rank %d is closed", peer)
+	}
+	return outcome == Received
+}
+
+// pushTo reports Received if the ring has taken the message.
+func (c *Chan) pushTo(peer int, message []byte, insist bool, vouched *check.Mark) Outcome {
 	if c.shared() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -63,14 +81,17 @@ func (c *Chan) push(peer int, message []byte, insist bool) bool {
 	l := &c.links
 	k := l.with(peer)
 	if k.closed {
-		l.r.Misuse("Send", "the channel to rank %d is closed", peer)
+		return Closed
 	}
 	slot := l.reserve(k, insist)
 	if slot == nil {
-		return false
+		return Empty
+	}
+	if race.Enabled && vouched != nil {
+		c.log(peer).Add(l.r.id, vouched)
 	}
 	l.commit(k, copy(slot, message))
-	return true
+	return Received
 }
 
 // TrySend sends a message to peer unless it holds a full ring of them.
@@ -104,6 +125,14 @@ func (c *Chan) sendSlowly(peer int, message []byte) {
 // Close tells peer that this rank will send it no more. Closing again does nothing.
 func (c *Chan) Close(peer int) {
 	c.links.directory.part("Close", peer)
+	if race.Enabled && c.links.r.e.checker != nil {
+		c.checkedClose(peer)
+		return
+	}
+	c.closeTo(peer)
+}
+
+func (c *Chan) closeTo(peer int) {
 	if c.shared() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -132,6 +161,15 @@ func (c *Chan) pullFrom(dst []byte, peer int) Outcome {
 }
 
 func (c *Chan) pull(dst []byte, peer int) (from int, outcome Outcome) {
+	if race.Enabled && c.links.r.e.checker != nil {
+		from, outcome, vouched := c.checkedPull(dst, peer)
+		vouched.Acquire()
+		return from, outcome
+	}
+	return c.pullAny(dst, peer)
+}
+
+func (c *Chan) pullAny(dst []byte, peer int) (from int, outcome Outcome) {
 	if c.shared() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -175,6 +213,17 @@ func (c *Chan) checkSender(peer int) {
 func (c *Chan) TryRecv(dst []byte, peer int) (from int, outcome Outcome) {
 	c.checkSender(peer)
 	return c.pull(dst, peer)
+}
+
+// SetAside is TryRecv from Anyone, except that the message vouches for nothing
+// until the caller acquires its mark.
+func (c *Chan) SetAside(dst []byte) (from int, outcome Outcome, vouched *check.Mark) {
+	c.checkSender(Anyone)
+	if race.Enabled && c.links.r.e.checker != nil {
+		return c.checkedPull(dst, Anyone)
+	}
+	from, outcome = c.pullAny(dst, Anyone)
+	return from, outcome, nil
 }
 
 // RecvFrom is Recv from one rank. It reports false for Closed.

@@ -1,6 +1,11 @@
 package core
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/yonder-hpc/yonder/internal/check"
+	"github.com/yonder-hpc/yonder/internal/race"
+)
 
 // In this file count is a length in elements, which ranks must agree on, and
 // the slices are those elements' memory. Callers have checked their lengths.
@@ -203,6 +208,14 @@ func (r *Rank) SendRecvReplace(t *Type, count int, data []byte, to, from int) {
 	for _, peer := range [...]int{to, from} {
 		if peer != nobody {
 			r.CheckPeer(c.kind.String(), peer)
+		}
+	}
+	if race.Enabled && r.e.checker != nil {
+		if to != nobody {
+			r.replacements(to).Add(r.id, check.Now())
+		}
+		if from != nobody {
+			defer func() { r.replacements(r.id).Take(from).Acquire() }()
 		}
 	}
 	if len(data) > longestShort {

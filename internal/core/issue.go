@@ -4,6 +4,7 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -99,6 +100,10 @@ func (s *segment) stage(kind transport.Kind, offset int, data []byte, atomic tra
 func (r *Rank) Flush() {
 	e := r.e
 	e.check()
+	if race.Enabled && e.checker != nil {
+		e.checker.AllIssued().Acquire()
+		return
+	}
 	e.fence.Add(1) // drains the store buffer
 	if e.indirect {
 		e.drain(false)

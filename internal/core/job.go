@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/transport"
 )
 
@@ -22,6 +23,8 @@ type Options struct {
 	// Grace, if positive, is how long Run waits after a failure for ranks that
 	// are busy outside the runtime. Otherwise it waits until they return.
 	Grace time.Duration
+	// Shuffle, if not zero, is the seed of each DMA queue that sets none.
+	Shuffle uint64
 	// Observer, if not nil, hears every event of every operation, from any
 	// goroutine. It turns off direct access, which makes no records.
 	Observer func(*transport.Op, transport.Event)
@@ -37,6 +40,7 @@ type job struct {
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
 	endpoints []*endpoint
+	checking  check.Job
 
 	mu    sync.Mutex
 	cause error

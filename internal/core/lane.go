@@ -84,6 +84,7 @@ type lane struct {
 	loans       links // of one slot, which the receiver answers in
 	scratch     []byte
 	busy        bool
+	agreed      uint8 // counts collectives, for the race checker
 }
 
 func (r *Rank) openLanes(directory *Region, base int) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/yonder-hpc/yonder/internal/check"
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -54,6 +56,9 @@ func (l *Lock) Lock() {
 			func() bool { return l.words[lockGranted].Load() != 0 })
 	}
 	l.held.Store(true)
+	if race.Enabled && r.e.checker != nil {
+		shared[check.Mark](home).Acquire()
+	}
 }
 
 // Unlock completes this rank's puts and passes the lock on.
@@ -63,6 +68,9 @@ func (l *Lock) Unlock() {
 		r.Misuse("Unlock", "this rank does not hold the lock")
 	}
 	r.Flush()
+	if race.Enabled && r.e.checker != nil {
+		shared[check.Mark](home).Release()
+	}
 	self, next := uint64(r.id+1), &l.words[lockNext]
 	if next.Load() != 0 || home.atomic(&transport.Atomic{Verb: transport.CompareAndSwap, Offset: 8 * lockTail, Compare: self}) != self {
 		r.Wait(Anyone, func() string { return "waits in Unlock" }, func() bool { return next.Load() != 0 })

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/yonder-hpc/yonder/internal/check"
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 	"github.com/yonder-hpc/yonder/internal/wait"
@@ -31,6 +33,7 @@ type endpoint struct {
 	live      atomic.Int32 // goroutines and holds
 	fence     atomic.Int32
 	children  sync.WaitGroup
+	checker   *check.Rank // nil unless the job is checked for races
 
 	mu       sync.Mutex
 	deferred []func()
@@ -67,6 +70,10 @@ func newEndpoint(j *job, t transport.Transport) *endpoint {
 	e.waiter = wait.Waiter{Bell: t.Bell(e.id), Crowded: t.Crowded()}
 	e.notify = e.reach
 	e.live.Store(1)
+	if _, checked := t.(transport.Checked); checked {
+		e.checker, e.waiter.Terse = j.checking.NewRank(t.Size()), true
+		e.countAwake(1)
+	}
 	for peer := range t.Size() {
 		if !e.direct(peer) {
 			e.indirect, e.waiter.Progress, e.waiter.Rest = true, t.Progress, t.Rest
@@ -82,7 +89,12 @@ func (e *endpoint) direct(peer int) bool {
 
 // alone reports whether the caller is all that runs on this rank. It then needs
 // no locked instruction, which would wait for every earlier store's cache line.
-func (e *endpoint) alone() bool { return e.live.Load() == 1 }
+func (e *endpoint) alone() bool {
+	if race.Enabled && e.checker != nil {
+		return false
+	}
+	return e.live.Load() == 1
+}
 
 // run is the life of a rank.
 func (e *endpoint) run(body func(*Rank) error) {
@@ -95,6 +107,9 @@ func (e *endpoint) run(body func(*Rank) error) {
 		e.children.Wait()
 		close(quit)
 		watcher.Wait()
+		if race.Enabled && e.checker != nil {
+			e.checker.Close()
+		}
 	}()
 	e.protect(func() error {
 		e.check()
@@ -174,21 +189,24 @@ func (r *Rank) Go(f func(*Rank) error) {
 
 // Hold marks work in progress that is not a goroutine started by Go. Until the
 // matching Release the rank is neither blocked nor returned.
-func (r *Rank) Hold() { r.e.live.Add(1) }
+func (r *Rank) Hold() {
+	r.e.countAwake(1)
+	r.e.unseen(func() { r.e.live.Add(1) })
+}
 
 // Release ends a Hold and wakes the rank's waits.
 func (r *Rank) Release() {
-	r.e.mu.Lock()
-	r.e.epoch++
-	r.e.live.Add(-1)
-	r.e.mu.Unlock()
+	e := r.e
+	e.locked(func() {
+		e.epoch++
+		e.live.Add(-1)
+	})
+	e.countAwake(-1)
 	r.Wake()
 }
 
 // Defer has f run when the rank's body ends, however it does, and before the
 // rank waits for its other goroutines. The last deferred runs first.
 func (r *Rank) Defer(f func()) {
-	r.e.mu.Lock()
-	defer r.e.mu.Unlock()
-	r.e.deferred = append(r.e.deferred, f)
+	r.e.locked(func() { r.e.deferred = append(r.e.deferred, f) })
 }

@@ -1,6 +1,10 @@
 package core
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/yonder-hpc/yonder/internal/race"
+)
 
 // A Fold combines whole elements from another rank with this rank's own, which
 // start at the given byte offset of its data, and leaves the results there.
@@ -125,6 +129,14 @@ const loanAt = 64 - slotHeader
 // whatever they called, so a mismatch is always seen and never a hang. Data to
 // reduce rides along if it is short, and follows otherwise.
 func (l *lane) agree(c *call, data []byte, elem int, fold Fold) {
+	if race.Enabled && l.r.e.checker != nil {
+		l.checkedAgree(c, data, elem, fold)
+		return
+	}
+	l.meet(c, data, elem, fold)
+}
+
+func (l *lane) meet(c *call, data []byte, elem int, fold Fold) {
 	l.r.Check()
 	if len(data) > longestShort {
 		l.reduceAll(c, nil, 1, nil)

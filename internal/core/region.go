@@ -3,6 +3,7 @@ package core
 import (
 	"sync/atomic"
 
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -92,7 +93,9 @@ func (a *Region) refuse(op string, peer, offset, count int) {
 // Put copies count elements, whose memory is src, into peer's part. It returns
 // when src may be reused.
 func (a *Region) Put(peer, offset, count int, src []byte) {
-	if s := a.span("Put", peer, offset, count); s.direct {
+	if s := a.span("Put", peer, offset, count); race.Enabled && s.e.checker != nil {
+		s.checkedPutBytes(offset*a.elem, src)
+	} else if s.direct {
 		view.Move(s.mem[offset*a.elem:], src)
 	} else {
 		s.stage(transport.Put, offset*a.elem, src, transport.Atomic{})
@@ -106,7 +109,9 @@ func (a *Region) PutSignal(peer, offset, count int, src []byte, signal *Signal) 
 	if !signal.sharesTeam(a.r) {
 		peer = signal.peerAt(a.r, op, s)
 	}
-	if s.direct {
+	if race.Enabled && s.e.checker != nil {
+		s.checkedPutBytes(offset*a.elem, src)
+	} else if s.direct {
 		view.Move(s.mem[offset*a.elem:], src)
 	} else {
 		s.stage(transport.Put, offset*a.elem, src, signal.arrival(peer))
@@ -161,6 +166,9 @@ func (a *Region) Atomic(op string, verb transport.Verb, peer, offset int, operan
 	if operand == 0 || verb == transport.CompareAndSwap { // the caller may be polling
 		a.r.e.waiter.Relent()
 	}
+	if race.Enabled && s.e.checker != nil {
+		s.e.checker.Issued(s.owner).Acquire()
+	}
 	if s.direct && verb == transport.Add && a.elem == 8 {
 		old = view.At[atomic.Uint64](s.mem, 8*offset).Add(operand) - operand
 	} else {
@@ -175,6 +183,10 @@ func (a *Region) Atomic(op string, verb transport.Verb, peer, offset int, operan
 func (a *Region) Accumulate(verb transport.Verb, peer, offset, count int, src []byte) {
 	s := a.span("Accumulate", peer, offset, count)
 	each := transport.Atomic{Verb: verb, Narrow: a.elem == 4}
+	if race.Enabled && s.e.checker != nil {
+		s.checkedAccumulate(each, offset*a.elem, src)
+		return
+	}
 	if s.direct {
 		each.Accumulate(s.mem[offset*a.elem:], src)
 		return

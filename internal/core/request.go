@@ -1,6 +1,11 @@
 package core
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/yonder-hpc/yonder/internal/check"
+	"github.com/yonder-hpc/yonder/internal/race"
+)
 
 // A Request is a collective that runs on a goroutine of its own.
 type Request struct {
@@ -22,11 +27,19 @@ func (r *Rank) StartAllReduce(t *Type, count int, data []byte, fold Fold) *Reque
 func (r *Rank) background(c call, data []byte, elem int, fold Fold) *Request {
 	q, previous := &Request{r: r, call: c}, r.latest
 	r.latest = q
+	var issued *check.Mark // a barrier completes the puts before its start
+	if race.Enabled && r.e.checker != nil {
+		issued = r.e.checker.AllIssued()
+	}
 	r.Go(func(r *Rank) error {
 		if previous != nil {
 			previous.Wait()
 		}
-		if c.kind == startBarrierCall {
+		switch {
+		case c.kind != startBarrierCall:
+		case race.Enabled && r.e.checker != nil:
+			issued.Acquire()
+		default:
 			r.Flush()
 		}
 		r.lanes[1].agree(&q.call, data, elem, fold)

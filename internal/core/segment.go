@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 	"github.com/yonder-hpc/yonder/internal/wait"
@@ -34,12 +35,23 @@ func (r *Rank) attach(op string, owner int, key transport.Key, length int) segme
 
 // detach gives up the segment, and frees it if it is this rank's.
 func (s *segment) detach() {
+	if race.Enabled && s.e.checker != nil {
+		s.forget()
+	}
 	if s.owner == s.e.id {
 		s.e.transport.Free(s.owner, s.key)
 	}
 	if s.bell != nil {
 		s.e.transport.Unmap(s.owner, s.key)
 	}
+}
+
+// allocForProgram is allocOn this rank, for memory that the program will touch.
+func (r *Rank) allocForProgram(op string, bytes int) transport.Key {
+	if checked, ok := r.e.transport.(transport.Checked); ok {
+		return checked.AllocWatched(bytes)
+	}
+	return r.allocOn(op, r.e.id, bytes)
 }
 
 // allocOn makes a segment in any rank's memory, whatever that rank is doing.
@@ -61,6 +73,9 @@ func (s *segment) word(verb transport.Verb, offset int, operand uint64) transpor
 }
 
 func (s *segment) get(dst []byte, offset int) {
+	if race.Enabled && s.e.checker != nil {
+		s.beforeGet(view.View{Offset: offset, Elem: len(dst)})
+	}
 	if s.direct {
 		view.Move(dst, s.mem[offset:][:len(dst)])
 		return
@@ -110,6 +125,13 @@ func (s *segment) atomic(a *transport.Atomic) uint64 {
 // which a caller with direct access does itself.
 func (s *segment) transfer(kind transport.Kind, local, remote *view.View, then transport.Atomic) {
 	there := *remote
+	if race.Enabled && s.e.checker != nil {
+		if kind == transport.Put {
+			s.checkedPut(there, local)
+			return
+		}
+		s.beforeGet(there)
+	}
 	if !s.direct {
 		there.Space, there.Handle, there.Bytes = view.Segment, uint64(s.key), nil
 		s.issue(transport.Command{Kind: kind, Remote: there, Atomic: then}, local, completion(kind))

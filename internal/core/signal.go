@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 	"github.com/yonder-hpc/yonder/internal/wait"
@@ -69,6 +70,10 @@ func (s *Signal) arrival(peer int) transport.Atomic {
 // record counts one arrival at peer. If carried is set, a transfer has taken arrival with it.
 func (s *Signal) record(peer int, carried bool) {
 	r, counters := s.region.r, &s.region.parts[peer]
+	if race.Enabled && r.e.checker != nil {
+		s.recordChecked(peer)
+		return
+	}
 	switch {
 	case counters.direct && r.e.alone():
 		// Unlike an atomic add, a store does not wait for the data's cache lines.
@@ -114,10 +119,23 @@ func (s *Signal) check(op string, peer int) {
 }
 
 // Poll reports whether there have been n arrivals from peer, which may be Anyone.
-func (s *Signal) Poll(peer, n int) bool { return s.region.r.Poll(s.Count(peer) >= n) }
+func (s *Signal) Poll(peer, n int) bool {
+	arrived := s.Count(peer) >= n
+	if race.Enabled && arrived {
+		s.Vouch(peer, n)
+	}
+	return s.region.r.Poll(arrived)
+}
 
 // Wait blocks until there have been n arrivals from peer, which may be Anyone.
 func (s *Signal) Wait(peer, n int) {
+	s.await(peer, n)
+	if race.Enabled {
+		s.Vouch(peer, n)
+	}
+}
+
+func (s *Signal) await(peer, n int) {
 	s.check("Wait", peer)
 	counters := s.from
 	if peer != Anyone {

@@ -1,10 +1,11 @@
 package core
 
 import (
-	"fmt"
 	"hash/fnv"
 	"reflect"
-	"sync"
+	"strconv"
+
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 // A Type describes an element type in terms that other processes share.
@@ -15,8 +16,8 @@ type Type struct {
 }
 
 var (
-	types     sync.Map // reflect.Type to *Type
-	typeNames sync.Map // Type.ID to string
+	types     race.Map // reflect.Type to *Type
+	typeNames race.Map // Type.ID to string
 
 	// Byte is the element type of untyped calls.
 	Byte = describe(reflect.TypeFor[byte]())
@@ -42,30 +43,33 @@ func TypeOf[T any](r *Rank, op string) *Type {
 }
 
 func (r *Rank) lookUpType(op string, t reflect.Type) *Type {
-	known, _ := types.Load(t)
-	described, ok := known.(*Type)
+	described, ok := types.Load(t).(*Type)
 	if !ok {
 		if hasPointers(t) {
 			r.Misuse(op, "the element type %v holds pointers, which mean nothing on another rank", t)
 		}
 		described = describe(t)
 	}
+	race.Disable()
 	r.e.lastType.Store(described)
+	race.Enable()
 	return described
 }
 
+// describe is out of the race detector's sight, so that sharing types orders nothing.
+//
+//go:norace
 func describe(t reflect.Type) *Type {
 	hash := fnv.New64a()
-	fmt.Fprint(hash, t.PkgPath(), t, t.Size())
+	hash.Write([]byte(t.PkgPath() + " " + t.String() + " " + strconv.Itoa(int(t.Size()))))
 	described := &Type{int(t.Size()), hash.Sum64(), t}
-	typeNames.Store(described.ID, t.String())
-	types.Store(t, described)
-	return described
+	typeNames.Offer(described.ID, t.String())
+	return types.Offer(t, described).(*Type)
 }
 
 func typeName(id uint64) string {
-	if name, ok := typeNames.Load(id); ok {
-		return name.(string)
+	if name, ok := typeNames.Load(id).(string); ok {
+		return name
 	}
 	return "another type"
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 // Anyone stands for a peer where any rank, or none, may end a wait.
@@ -18,8 +20,8 @@ type sleeper struct {
 	orphaned atomic.Bool
 }
 
-// mustExplain reports whether s has slept long enough to be worth describing, which allocates.
-func (s *sleeper) mustExplain(round uint32) bool { return s.doing == "" && round-s.since >= 2 }
+// settled reports whether s has slept long enough to be worth describing, which allocates.
+func (s *sleeper) settled(round uint32) bool { return round-s.since >= 2 }
 
 var sleeperPool = sync.Pool{New: func() any { return new(sleeper) }}
 
@@ -45,6 +47,7 @@ func (r *Rank) block(peer int, doing func() string, ready func() bool) {
 		s        *sleeper
 		round    uint32
 		orphaned bool
+		words    string
 	)
 	defer func() { e.withdraw(s) }()
 	e.waiter.Until(func() bool {
@@ -59,23 +62,28 @@ func (r *Rank) block(peer int, doing func() string, ready func() bool) {
 		if s == nil {
 			s = e.enroll(r.WorldID(peer), round)
 		}
-		words := s.doing
-		if s.mustExplain(round) {
+		if words == "" && s.settled(round) && e.mayExplain() {
 			words = doing() + callSite()
 		}
-		e.mu.Lock()
-		s.checked, s.doing = round, words
-		e.mu.Unlock()
+		e.publish(s, round, words)
 	})
 }
 
+func (e *endpoint) publish(s *sleeper, round uint32, doing string) {
+	e.locked(func() { s.checked, s.doing = round, doing })
+}
+
 func (e *endpoint) enroll(needs int, round uint32) *sleeper {
-	s := sleeperPool.Get().(*sleeper)
+	var s *sleeper
+	if race.Enabled && e.checker != nil { // a pool orders its users
+		s = new(sleeper)
+	} else {
+		s = sleeperPool.Get().(*sleeper)
+	}
 	s.needs, s.since, s.checked, s.doing = needs, round, round, ""
 	s.orphaned.Store(false)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.sleepers = append(e.sleepers, s)
+	e.locked(func() { e.sleepers = append(e.sleepers, s) })
+	e.countAwake(-1)
 	return s
 }
 
@@ -83,12 +91,13 @@ func (e *endpoint) withdraw(s *sleeper) {
 	if s == nil {
 		return
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	i := slices.Index(e.sleepers, s)
-	e.sleepers = slices.Delete(e.sleepers, i, i+1)
-	e.epoch++
-	sleeperPool.Put(s)
+	e.countAwake(1)
+	e.locked(func() {
+		i := slices.Index(e.sleepers, s)
+		e.sleepers = slices.Delete(e.sleepers, i, i+1)
+		e.epoch++
+		sleeperPool.Put(s)
+	})
 }
 
 // Wake makes this rank's waits check their conditions.

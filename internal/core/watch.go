@@ -59,9 +59,11 @@ func (e *endpoint) nextRound(counted bool) (began, wake bool) {
 	defer e.mu.Unlock()
 	began = counted || slices.ContainsFunc(e.sleepers, func(s *sleeper) bool { return s.doing == "" })
 	if began {
-		e.round.Add(1)
+		e.unseen(func() { e.round.Add(1) })
 	}
-	return began, slices.ContainsFunc(e.sleepers, func(s *sleeper) bool { return s.mustExplain(e.round.Load()) || s.orphaned.Load() })
+	return began, slices.ContainsFunc(e.sleepers, func(s *sleeper) bool {
+		return s.doing == "" && s.settled(e.round.Load()) || s.orphaned.Load()
+	})
 }
 
 // publishQuiet counts the rounds in which every goroutine of the rank stayed
@@ -103,7 +105,7 @@ func (e *endpoint) markOrphans() {
 	var needed []int
 	e.mu.Lock()
 	for _, s := range e.sleepers {
-		if s.needs != Anyone && s.doing != "" {
+		if s.needs != Anyone && s.settled(e.round.Load()) {
 			needed = append(needed, s.needs)
 		}
 	}

@@ -180,7 +180,7 @@ func (x *Exchange) Advance() {
 }
 
 func (x *Exchange) send(s *send) {
-	x.courier.ready.Wait(s.peer, s.sent)
+	x.courier.ready.Admit(s.peer, s.sent)
 	for i := range s.moves {
 		var signal *core.Signal
 		if i == len(s.moves)-1 {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/box"
+	"github.com/yonder-hpc/yonder/internal/check"
+	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -85,6 +87,7 @@ type Halo struct {
 	exchange *Exchange
 	unpacks  []unpack
 	scratch  []byte
+	pending  *check.Mark // the run in progress, under the race checker
 }
 
 // A parcel is one box of an array on its way to a rank.
@@ -198,10 +201,39 @@ func (h *Halo) Start() {
 		h.build()
 	}
 	h.exchange.Start()
+	if r := h.courier.team.Rank; race.Enabled && r != nil && r.Checker() != nil && h.courier.post == nil {
+		h.pending = r.Checker().Pending(h, nil, h.touch)
+	}
+}
+
+// touch declares the accesses that a run makes on its own goroutine, at whatever
+// time suits it, as those of a transfer that lasts from Start to Wait.
+func (h *Halo) touch() {
+	for _, s := range h.exchange.sends {
+		for i := range s.moves {
+			check.Touch(&s.moves[i].src, false)
+		}
+	}
+	for i := range h.exchange.local {
+		for _, m := range [...]*move{&h.exchange.local[i].move, h.exchange.local[i].twin} {
+			if m != nil {
+				check.Touch(&m.src, false)
+				check.Touch(&m.dst, true)
+			}
+		}
+	}
+	for i := range h.unpacks {
+		if !h.reverse {
+			check.Touch(&h.unpacks[i].cells, true)
+		}
+	}
 }
 
 // Wait blocks until the caller's part of the run is complete.
 func (h *Halo) Wait() {
+	if race.Enabled {
+		h.pending.Acquire()
+	}
 	if h.exchange.Wait(); h.courier.post != nil {
 		h.finishOnDevice()
 		return

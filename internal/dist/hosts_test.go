@@ -6,8 +6,8 @@ import (
 	"github.com/yonder-hpc/yonder/internal/box"
 )
 
-// crossing returns the share of the area between blocks that lies between hosts.
-func crossing(l *Layout, perHost int) float64 {
+// cellsAcrossHosts returns the share of the area between blocks that lies between hosts.
+func cellsAcrossHosts(l *Layout, perHost int) float64 {
 	var all, crossed int
 	for rank := range l.Ranks() {
 		block := l.Owned(rank)
@@ -37,9 +37,9 @@ func TestMostFacesLieInsideHosts(t *testing.T) {
 		{[]int{8192, 8192, 8192}, 1000, 100, 0.25},
 	} {
 		l := Even(c.shape, DefaultSplit(c.shape, c.hosts*c.perHost))
-		rowMajor := crossing(&l, c.perHost)
+		rowMajor := cellsAcrossHosts(&l, c.perHost)
 		l.group(c.perHost)
-		got := crossing(&l, c.perHost)
+		got := cellsAcrossHosts(&l, c.perHost)
 		t.Logf("%+v: groups of %v leave %.3f between hosts, and row-major order %.3f", c, l.Group, got, rowMajor)
 		if got > min(c.most, rowMajor) {
 			t.Errorf("%+v: too much lies between hosts", c)

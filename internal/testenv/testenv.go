@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 // Missing skips the test for want of what, or fails it where
@@ -38,4 +40,12 @@ func NumPy(t testing.TB) string {
 	}
 	Missing(t, "Python with NumPy")
 	return ""
+}
+
+// SkipIfRace skips a test that measures the heap, which the race checker uses too.
+func SkipIfRace(t testing.TB) {
+	t.Helper()
+	if race.Enabled {
+		t.Skip("the race checker allocates")
+	}
 }

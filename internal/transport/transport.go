@@ -60,3 +60,11 @@ type Transport interface {
 	// Close ends this rank's part, once every rank has returned or the job has failed.
 	Close() error
 }
+
+// A Checked transport has all its ranks in this process, and nothing that it
+// does orders them in the race detector's eyes. Its keys are unique in the job,
+// and what Alloc makes is out of the detector's sight. Its jobs run the checker.
+type Checked interface {
+	// AllocWatched is Alloc on this rank, of memory that the detector sees.
+	AllocWatched(bytes int) Key
+}

@@ -3,9 +3,12 @@ package wait
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
-// A Bell wakes the sleeping goroutines of one rank.
+// A Bell wakes the sleeping goroutines of one rank. It orders nothing in the
+// race detector's eyes: the condition that a sleeper waits for does that.
 type Bell struct {
 	word *atomic.Uint32 // odd while someone may be asleep; a ring increments it
 	cond *sync.Cond     // nil if the word is shared between processes
@@ -30,9 +33,19 @@ func (b *Bell) Ring() {
 	}
 }
 
-func (b *Bell) arm() (ticket uint32) { return b.word.Or(1) | 1 }
+func (b *Bell) arm() (ticket uint32) {
+	if race.Enabled {
+		race.Disable()
+		defer race.Enable()
+	}
+	return b.word.Or(1) | 1
+}
 
 func (b *Bell) wake() {
+	if race.Enabled {
+		race.Disable()
+		defer race.Enable()
+	}
 	ticket := b.word.Load()
 	if ticket&1 == 0 || !b.word.CompareAndSwap(ticket, ticket+1) {
 		return
@@ -47,6 +60,10 @@ func (b *Bell) wake() {
 }
 
 func (b *Bell) sleep(ticket uint32) {
+	if race.Enabled {
+		race.Disable()
+		defer race.Enable()
+	}
 	if b.Shared() {
 		sleepShared(b.word, ticket)
 		return

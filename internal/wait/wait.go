@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 const (
@@ -36,6 +38,10 @@ func Cores() int { return max(min(runtime.GOMAXPROCS(0)-int(added.Load()), runti
 
 // Enter counts the calling goroutine against the budget, until Leave.
 func Enter() {
+	if race.Enabled { // the budget orders nothing
+		race.Disable()
+		defer race.Enable()
+	}
 	spare.cores.Store(int32(Cores()))
 	count(1)
 }
@@ -44,6 +50,10 @@ func Enter() {
 func Leave() { count(-1) }
 
 func count(change int32) {
+	if race.Enabled {
+		race.Disable()
+		defer race.Enable()
+	}
 	glances := int32(0)
 	if spare.awake.Add(change) <= spare.cores.Load() {
 		glances = glancePolls
@@ -55,15 +65,22 @@ func count(change int32) {
 type Waiter struct {
 	Bell     *Bell
 	Crowded  bool   // the host has more rank processes than cores
+	Terse    bool   // polls as little as it can, in race builds, whose detector has a short memory
 	Progress func() // if not nil, is called between polls
 	Rest     func() // if not nil, is called before each sleep
 }
 
 func (w *Waiter) maySpin() bool {
+	if race.Enabled && w.Terse {
+		return false
+	}
 	return !w.Crowded && spare.awake.Load() <= spare.cores.Load()
 }
 
 func (w *Waiter) poll(times int, ready func() bool) bool {
+	if race.Enabled && w.Terse {
+		return ready()
+	}
 	for range times {
 		if ready() {
 			return true
@@ -87,6 +104,9 @@ func (w *Waiter) Spin(ready func() bool) bool {
 // quickest waits end a few instructions after the memory changes. It cannot call
 // Progress, so it does nothing for a waiter that has one.
 func (w *Waiter) Glance(ready func() bool) {
+	if race.Enabled && w.Terse {
+		return
+	}
 	for n := spare.glances.Load(); w.Progress == nil && n > 0 && !ready(); {
 		n--
 	}
@@ -120,6 +140,9 @@ func (w *Waiter) yield() {
 func (w *Waiter) mayLinger(turn int, start time.Time) bool {
 	if w.maySpin() {
 		return time.Since(start) < lingerTime
+	}
+	if race.Enabled && w.Terse {
+		return turn < 2
 	}
 	return turn < crowdedTurns
 }

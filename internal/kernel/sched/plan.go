@@ -7,6 +7,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 // A plan is all that this rank does for one chain.
@@ -254,6 +255,9 @@ func (q *Queue) run(p *plan, queued []entry) {
 		p.fetch.Wait()
 		q.crew.run(&p.late, queued, nil)
 		p.store.Run()
+		if race.Enabled {
+			q.noteAccesses(p)
+		}
 	}
 	for _, a := range p.arrays {
 		a.held = a.after

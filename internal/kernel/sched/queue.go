@@ -15,6 +15,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
+	"github.com/yonder-hpc/yonder/internal/race"
 )
 
 const (
@@ -62,6 +63,10 @@ type Queue struct {
 	stagingSize    []int // on each rank
 	stagingGrowths int
 	crew           crew
+
+	// In race builds, the plans that have run since the last flush, and their cells.
+	noted    []*plan
+	accesses []touch
 }
 
 // An entry is a queued kernel, with the start of its arguments in Queue.args.
@@ -145,6 +150,9 @@ func (q *Queue) Add(k *Kernel, args []uint64) {
 func (q *Queue) Flush() {
 	for q.next < len(q.entries) {
 		q.runChain()
+	}
+	if race.Enabled {
+		q.declareAccesses()
 	}
 }
 

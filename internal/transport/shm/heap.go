@@ -39,7 +39,7 @@ func Goroutines(n int) []transport.Transport {
 	return ends
 }
 
-func (h *heap) alloc(bytes int) transport.Key {
+func onHeap(bytes int) []byte {
 	// The slack also keeps small segments off each other's cache lines. Large ones
 	// start alike, so that arrays can choose the low bits of their addresses.
 	const line = 64
@@ -49,6 +49,11 @@ func (h *heap) alloc(bytes int) transport.Key {
 	}
 	mem := view.Align(make([]byte, bytes+alignment+line), alignment)[:bytes:bytes]
 	sysmem.AdviseHuge(mem)
+	return mem
+}
+
+func (h *heap) alloc(bytes int) transport.Key {
+	mem := onHeap(bytes)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	key := h.next
