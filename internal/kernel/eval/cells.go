@@ -61,8 +61,11 @@ func (l *lifter) settleIndex(p *place, i value, length int, e *front.Expr) value
 			return integer(a.Const)
 		}
 	}
-	if p.kind == inArray && length == p.array.shape[p.depth] && l.isPeriodic(i, length) {
+	if p.kind == inArray && length == p.array.shape[p.depth] && l.isPeriodic(i, length) && (!l.inPasses || !l.written[p.array.data]) {
 		return i
+	}
+	if p.kind == inArray && i.node != 0 {
+		l.tryNeighbourTable(i.node)
 	}
 	if l.worthSplitting(i.hint(), p, e) {
 		l.follow(i.hint())
@@ -178,8 +181,16 @@ func (l *lifter) loadCell(array *sched.Array, index [box.MaxDims]value, e *front
 		}
 	}
 	c := l.cellAt(array, index)
+	if isTable && l.neighbours[array] {
+		if v, ok := l.loadNeighbour(c); ok {
+			return v
+		}
+	}
 	for _, s := range l.stores {
-		if *s.cell == *c {
+		if *s.cell == *c && l.inPasses {
+			l.flush() // so that a later pass need not compute the value again
+			break
+		} else if *s.cell == *c {
 			return s.value
 		}
 	}
@@ -219,6 +230,8 @@ func (l *lifter) worthSplitting(hint *split, p *place, e *front.Expr) bool {
 	switch {
 	case hint == nil || p.kind != inArray:
 		return hint != nil && (!hint.costly || !hint.scatters && hint.modulus == l.counts[hint.counter] || e.Type.HasSlices())
+	case hint.costly && l.partsMade > maxParts/16 && p.array.data != nil && p.array.data.Array != nil && p.array.data.Small() && !l.written[p.array.data]:
+		return false
 	case hint.scatters && p.array.data != nil && p.array.data.Array != nil:
 		// A computed index makes a store serial, and has a load's array copied to every rank.
 		return l.written[p.array.data] || !p.array.data.Small() && l.m.queue.Team.Size() > 1
@@ -276,7 +289,8 @@ func (l *lifter) storeCell(array *sched.Array, index [box.MaxDims]value, v value
 
 // makeWayFor writes out the held stores if one of them may touch c.
 func (l *lifter) makeWayFor(c *cell) {
-	if l.clashes(l.stores, c) {
+	const maxHeld = 128 // since each branch compares them all
+	if len(l.stores) >= maxHeld || l.clashes(l.stores, c) {
 		l.flush()
 	}
 }

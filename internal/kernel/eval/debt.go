@@ -19,7 +19,7 @@ type debt struct {
 
 // canOwe reports whether nothing but its variables depends on what a nest gathers.
 func (m *Machine) canOwe(n *nest) bool {
-	return n.faulted < 0 && !slices.ContainsFunc(n.outputs, func(out output) bool { return out.accumulator >= 0 }) &&
+	return n.faulted < 0 && n.found < 0 && !slices.ContainsFunc(n.outputs, func(out output) bool { return out.accumulator >= 0 }) &&
 		!slices.ContainsFunc(n.reductions, func(r reduction) bool { return m.frame()[r.Var.Slot].kind != known })
 }
 

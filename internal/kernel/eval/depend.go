@@ -134,6 +134,7 @@ func (l *lifter) checkOrder(write, other *access, writer, toucher *piece) {
 		p, q := write.parts[depth], other.parts[depth]
 		if p != q {
 			if p.parallel && p.instance == q.instance && (!p.interleaves(q, writer.serial < toucher.serial) || !sameIteration(write, other, p.counter, &equal)) {
+				l.tryPasses(p)
 				l.demote(p.loop, reason())
 			}
 			break
@@ -145,6 +146,7 @@ func (l *lifter) checkOrder(write, other *access, writer, toucher *piece) {
 		case sameIteration(write, other, p.counter, &equal):
 			equal[p.counter] = true
 		default:
+			l.tryPasses(p)
 			l.demote(p.loop, reason())
 		}
 	}
@@ -153,6 +155,9 @@ func (l *lifter) checkOrder(write, other *access, writer, toucher *piece) {
 	}
 	// A later piece loads again what it uses from before it began, and each piece
 	// has its own copy of an ordered loop around them.
+	if repeated && !write.parts[0].parallel && !l.allowsSerial() {
+		l.giveUp("") // a time loop around several nests
+	}
 	if writer.serial < toucher.serial && (repeated || other.node < write.node) {
 		l.demote(writer.closer, reason())
 	} else if repeated {

@@ -37,6 +37,8 @@ func (m *Machine) scalar(e *front.Expr) value {
 		return m.subslice(e)
 	case front.Make:
 		return m.makeArray(e)
+	case front.Append:
+		return m.grow(e)
 	case front.Composite:
 		if e.Type.Kind == front.Slice {
 			return m.sliceLiteral(e)
@@ -230,4 +232,23 @@ func (m *Machine) sliceLiteral(e *front.Expr) value {
 	v := value{kind: sliced, slice: &slice{list: items, offset: integer(0), length: whole}}
 	m.frame()[e.Slot] = v
 	return v
+}
+
+// grow appends to a list that nothing else shares.
+func (m *Machine) grow(e *front.Expr) value {
+	grown, top := &list{length: len(e.Args) - 1}, len(m.stack)
+	if old := m.scalar(e.Args[0]).slice; old != nil {
+		grown.items, grown.length = old.list.items, grown.length+old.list.length
+	}
+	for _, arg := range e.Args[1:] {
+		m.push(arg)
+	}
+	if m.lifter != nil {
+		if grown.items = slices.Clone(grown.items); len(grown.items) > maxList || e.Type.Of.HasSlices() {
+			m.lifter.giveUp("it appends to a long slice")
+		}
+		m.lifter.newPrivate(grown)
+	}
+	grown.items, m.stack = append(grown.items, m.stack[top:]...), m.stack[:top]
+	return value{kind: sliced, slice: &slice{list: grown, offset: integer(0), length: whole}}
 }

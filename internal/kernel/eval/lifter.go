@@ -25,15 +25,18 @@ const (
 
 // choices are what failed attempts at a nest have taught.
 type choices struct {
-	modes        map[*front.Stmt]loopMode
-	written      map[*sched.Array]bool
-	alwaysSerial map[*front.Stmt]bool         // loops that would be no better as nests of their own
-	scratch      map[*sched.Array]*front.Stmt // with the loop whose iterations each have a copy
-	keepShared   bool                         // copies have failed
-	thrift       thrift
-	consulted    rootSet // the inputs whose values shaped the attempts
-	work         int
-	notes        []Note
+	modes                 map[*front.Stmt]loopMode
+	written               map[*sched.Array]bool
+	alwaysSerial          map[*front.Stmt]bool         // loops that would be no better as nests of their own
+	scratch               map[*sched.Array]*front.Stmt // with the loop whose iterations each have a copy
+	neighbours            map[*sched.Array]bool        // whether each table of indices is read as progressions
+	guesses               map[loopVariable]*guess
+	keepShared            bool // copies have failed
+	inPasses, triedPasses bool
+	thrift                thrift
+	consulted             rootSet // the inputs whose values shaped the attempts
+	work                  int
+	notes                 []Note
 }
 
 // progress is the part of a lifter that a split rolls back. Its lists only grow.
@@ -74,12 +77,11 @@ type lifter struct {
 	repeats     []ir.Repeat
 	varPieces   []int // the piece in which each variable starts
 	base        int   // of the site's frame
-	found       int   // the accumulator of a search, or -1
 	read        []*sched.Array
 	instances   int
 	partsMade   int
 
-	touchesArrays, hasSerialLoop bool
+	touchesArrays, hasSerialLoop, hasSerialSweep bool
 }
 
 // A restart abandons an attempt, after the choices have been changed.
@@ -89,6 +91,7 @@ type restart struct{}
 type abandon struct{ reason string }
 
 func (l *lifter) giveUp(reason string) {
+	l.abandonPasses()
 	l.abandonScratch()
 	panic(abandon{reason})
 }
@@ -104,6 +107,7 @@ func (l *lifter) restartWith(s *front.Stmt, mode loopMode) {
 // demote starts again with a loop's iterations in order.
 func (l *lifter) demote(s *front.Stmt, reason string) {
 	if s == l.site {
+		l.abandonPasses()
 		l.abandonScratch()
 	}
 	l.notes = append(l.notes, Note{Pos: s.Pos, Text: reason})
@@ -116,7 +120,7 @@ func (l *lifter) demoteCarrier(v value, name string) {
 		l.giveUp("it chooses between slices by a value that varies")
 	}
 	if s := l.poisoners[int(v.bits)]; s != nil && v.typ == 0 {
-		l.alwaysSerial[s] = len(s.Site.Reductions) == 0
+		l.alwaysSerial[s] = !slices.ContainsFunc(s.Site.Reductions, func(u *front.Update) bool { return u.Var.Name == name })
 		l.demote(s, name+" passes from one iteration to the next")
 	}
 }
@@ -141,47 +145,22 @@ func (l *lifter) countPart() {
 // but so would a sum over a cell's neighbours be, and become exact.
 func (l *lifter) allowsSerial() bool {
 	loop := l.site.Loop
-	return loop == nil || !loop.Nested || loop.ScalarsOnly || !loop.Overwrites && (loop.SumsInside || !l.hasSerialLoop)
+	return loop == nil || !loop.Nested || loop.ScalarsOnly || !loop.Overwrites && !l.hasSerialSweep && (loop.SumsInside || !l.hasSerialLoop)
 }
 
 // noteSerialLoop notes an ordered inner loop with no parallel one around it.
-func (l *lifter) noteSerialLoop() {
+func (l *lifter) noteSerialLoop(s *front.Stmt) {
+	l.hasSerialSweep = l.hasSerialSweep || s.Loop.Stores
 	if l.hasSerialLoop = true; l.site.Loop != nil && l.modes[l.site] != anyOrder && !l.allowsSerial() {
 		l.giveUp("")
 	}
 }
 
-// searching reports whether the nest is a search whose iterations all run.
-func (l *lifter) searching() bool { return l.site.Site.Exit != nil && l.modes[l.site] == anyOrder }
-
-func (l *lifter) endsSearch(jump *front.Stmt) bool {
-	return l.searching() && jump == l.site.Site.Exit && l.m.base == l.base
-}
-
-// stopSearching is called where an iteration after the one that ends a search could do harm.
-func (l *lifter) stopSearching() {
-	if l.searching() {
-		l.demote(l.site, "it can end early")
-	}
-}
-
-// escapes returns the jumps that leave a loop for somewhere other than its end.
-func (l *lifter) escapes(loop *front.Loop) []*front.Stmt {
-	return slices.DeleteFunc(slices.Clone(loop.Escapes), l.endsSearch)
-}
-
-func (l *lifter) mayEndEarly(loop *front.Loop) bool {
-	if loop == l.site.Loop && l.endsSearch(l.site.Site.Exit) {
-		return false
-	}
-	return loop.Breaks || len(l.escapes(loop)) > 0
-}
-
 // lift returns the nest that does what s does, or one marked as interpreted.
 func (m *Machine) lift(s *front.Stmt) *nest {
 	c := &choices{
-		modes: map[*front.Stmt]loopMode{}, alwaysSerial: map[*front.Stmt]bool{},
-		written: map[*sched.Array]bool{}, scratch: map[*sched.Array]*front.Stmt{},
+		modes: map[*front.Stmt]loopMode{}, alwaysSerial: map[*front.Stmt]bool{}, guesses: map[loopVariable]*guess{},
+		written: map[*sched.Array]bool{}, scratch: map[*sched.Array]*front.Stmt{}, neighbours: map[*sched.Array]bool{},
 	}
 	if s.Loop != nil && s.Loop.ScalarsOnly && slices.ContainsFunc(s.Site.Reductions, func(u *front.Update) bool { return u.Op == ir.Add && u.Var.Type.Elem.IsFloat() }) {
 		c.modes[s] = inOrder // its sums are ordinary Go
@@ -190,8 +169,8 @@ func (m *Machine) lift(s *front.Stmt) *nest {
 	top, base, end, function, depth := len(m.stack), m.base, m.end, m.function, m.depth
 	for {
 		l := &lifter{
-			m: m, site: s, base: base, found: -1, choices: c, builder: newBuilder(), progress: progress{unrolled: 1},
-			nest:  &nest{uniforms: make([]uniform, 1), faulted: -1},
+			m: m, site: s, base: base, choices: c, builder: newBuilder(), progress: progress{unrolled: 1},
+			nest:  &nest{uniforms: make([]uniform, 1), faulted: -1, found: -1},
 			loads: map[cell]ir.Value{}, linearNodes: map[ir.Value]value{}, uniformIDs: map[uniform]ir.Value{}, poisoners: map[int]*front.Stmt{},
 		}
 		m.lifter = l
@@ -235,7 +214,9 @@ func (l *lifter) try() (done bool) {
 		l.giveOutputs(left)
 	}
 	l.closePiece(l.site)
-	if l.refusal = l.certain; l.refusal == nil {
+	if l.refusal = l.certain; l.refusal == nil && l.inPasses {
+		l.makePasses()
+	} else if l.refusal == nil {
 		l.checkDependences()
 	}
 	for _, p := range l.pieces {
@@ -260,7 +241,7 @@ func (l *lifter) takeInputs() {
 			v.typ = use.Type.Elem // tells it from the poison of this nest's loops
 		}
 	}
-	if l.modes[l.site] != anyOrder {
+	if l.modes[l.site] != anyOrder || l.searching() {
 		return
 	}
 	for _, u := range l.site.Site.Reductions {
@@ -274,9 +255,6 @@ func (l *lifter) takeInputs() {
 // giveOutputs arranges for the variables that the loop assigned, and any jump
 // out of it, to reach the interpreter.
 func (l *lifter) giveOutputs(left bool) {
-	if exit := l.site.Site.Exit; l.found >= 0 && slices.Contains(l.site.Loop.Escapes, exit) {
-		l.outputs = append(l.outputs, output{jump: exit, accumulator: l.found})
-	}
 	for _, e := range l.exits {
 		out := output{jump: e.jump, accumulator: -1}
 		mask := l.mask
@@ -290,9 +268,16 @@ func (l *lifter) giveOutputs(left bool) {
 	l.mask = l.always
 	for _, variable := range l.site.Loop.Assigns {
 		out := output{slot: variable.Slot, value: l.m.frame()[variable.Slot], accumulator: -1}
+		if l.searching() && variable.Slot != l.site.Loop.Counted.Var.Slot {
+			continue
+		}
 		switch out.value.kind {
 		case unset, accumulating:
 			continue
+		case poisoned:
+			if l.modes[l.site] == anyOrder && slices.Contains(l.site.Loop.Keeps, variable) {
+				l.demote(l.site, variable.Name+" is wanted from the last iteration that assigns it")
+			}
 		case known:
 			l.m.pin(out.value)
 			out.value = constant(out.value.typ, out.value.bits)

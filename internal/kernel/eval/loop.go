@@ -53,7 +53,7 @@ func (l *lifter) loop(s *front.Stmt) (left bool) {
 	loop := s.Loop
 	t, counted := l.tripOf(loop)
 	mode := l.modes[s]
-	changesSlice := slices.ContainsFunc(loop.Assigns, func(v *front.Expr) bool { return l.m.frame()[v.Slot].kind == sliced })
+	changesSlice := slices.ContainsFunc(loop.Assigns, func(v *front.Expr) bool { return l.m.frame()[v.Slot].kind == sliced && l.assigns(v) })
 	short := !counted || !t.ragged && t.count <= maxUnroll && t.count*l.unrolled <= maxUnrollTotal
 	top := s == l.site
 	switch {
@@ -72,6 +72,9 @@ func (l *lifter) loop(s *front.Stmt) (left bool) {
 		l.demote(s, "it can end early, or its trip count is not known when it starts")
 	}
 	if short && mode != ordered && !top {
+		if mode == inOrder && l.axes == 0 && t.count > 8 && !l.alwaysSerial[s] {
+			l.noteSerialLoop(s)
+		}
 		return l.unroll(s, t.count)
 	}
 	return l.ordered(s, t, counted)
@@ -211,9 +214,9 @@ func (l *lifter) poison(s *front.Stmt) value {
 // parallel lifts a loop whose iterations are taken to be independent. Variables
 // that it assigns are poisoned, so an iteration that reads another's demotes it.
 func (l *lifter) parallel(s *front.Stmt, t trip) {
-	frame := l.m.frame()
+	frame, inductions := l.m.frame(), l.inductionsOf(s)
 	for _, v := range s.Loop.Assigns {
-		if kind := frame[v.Slot].kind; kind != unset && kind != accumulating {
+		if kind := frame[v.Slot].kind; kind != unset && kind != accumulating && l.assigns(v) {
 			frame[v.Slot] = l.poison(s)
 		}
 	}
@@ -226,14 +229,17 @@ func (l *lifter) parallel(s *front.Stmt, t trip) {
 	}
 	l.eachPart(s, upwards, true, func(variable value) {
 		l.openPiece()
-		if l.countedIteration(s, t, variable) {
+		done := l.parts[len(l.parts)-1].done(t.count)
+		if l.setInductions(inductions, done); l.countedIteration(s, t, variable) {
 			l.stores = nil
 		}
+		l.checkInductions(inductions, done)
 		l.mask = before.mask
 		l.closePiece(s)
 		l.resume(before)
 	})
 	l.openPiece()
+	l.setInductions(inductions, ir.Affine{Const: t.count})
 	l.finishTrip(s, t)
 }
 

@@ -53,14 +53,14 @@ func (l *lifter) ordered(s *front.Stmt, t trip, counted bool) (left bool) {
 		l.stopSearching()
 	}
 	if l.axes == 0 && s != l.site && !l.alwaysSerial[s] {
-		l.noteSerialLoop()
+		l.noteSerialLoop(s)
 	}
 	l.flush()
 	o := &orderedLoop{stmt: s}
 	mayLeave := !counted || l.mayEndEarly(loop)
 	for _, v := range loop.Assigns {
 		held := m.frame()[v.Slot]
-		if (held.kind == known || held.kind == varying) && (mayLeave || v.Slot != loop.Counted.Var.Slot) {
+		if (held.kind == known || held.kind == varying) && l.assigns(v) && (mayLeave || v.Slot != loop.Counted.Var.Slot) {
 			o.slots, o.vars = append(o.slots, v.Slot), append(o.vars, l.newVariable(l.node(held)))
 		}
 	}

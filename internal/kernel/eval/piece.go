@@ -17,6 +17,10 @@ type piece struct {
 	closer   *front.Stmt // the parallel loop at whose edge it ends
 	accesses []*access
 	kernels  []kernel
+	// In place of kernels, if the nest runs in passes:
+	live   []ir.Value
+	parts  []*part
+	counts ir.Counts
 }
 
 // A kernel is a piece, or those of its stores that lie together, ready to queue.
@@ -38,7 +42,9 @@ func (l *lifter) closePiece(closer *front.Stmt) {
 			l.effects = append(l.effects, p.marker)
 		}
 	}
-	if live := l.liveCode(effects); len(live) > 0 {
+	if live := l.liveCode(effects); len(live) > 0 && l.inPasses {
+		l.pieces = append(l.pieces, &piece{live: live, parts: slices.Clone(l.parts), counts: l.counts})
+	} else if len(live) > 0 {
 		p := &piece{serial: len(l.closers), closer: closer, accesses: l.accessesIn(live)}
 		for _, group := range l.separate(live) {
 			p.kernels = append(p.kernels, l.extract(group))

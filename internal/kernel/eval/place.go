@@ -88,7 +88,7 @@ func (s *slice) open(p *place) (offset value, length int) {
 		return integer(0), 0
 	case s.list != nil:
 		p.kind, p.list, length = inList, s.list, s.list.length
-	case s.array.rows != nil:
+	case s.array.rows != nil && len(s.outer) == 0:
 		p.kind, p.list, length = inList, s.array.rows, s.array.rows.length
 	default:
 		p.kind, p.array, p.depth = inArray, s.array, copy(p.index[:], s.outer)

@@ -21,6 +21,7 @@ type reduction struct {
 const (
 	sawPositiveZero = 1 << iota
 	sawNegativeZero
+	sawNaN
 )
 
 // gather joins x to an accumulator in the iterations that the mask selects.
@@ -62,7 +63,8 @@ func winningInfinity(u *front.Update) uint64 {
 	return math.Float64bits(math.Inf(-1))
 }
 
-// noteZeros records the signs of zero terms, which a comparison cannot tell apart.
+// noteZeros records the signs of zero terms, which a comparison cannot tell apart,
+// and a NaN that would replace the variable.
 func (l *lifter) noteZeros(r *reduction, x ir.Value) {
 	t := l.typeOf(x)
 	word := map[elem.Type]elem.Type{elem.Float32: elem.Int32, elem.Float64: elem.Int64}[t]
@@ -71,7 +73,11 @@ func (l *lifter) noteZeros(r *reduction, x ir.Value) {
 		negative := l.binary(ir.Lt, l.emit(ir.Instr{Op: ir.Bitcast, Type: word, A: x}), l.constant(word, 0))
 		sign = l.pick(negative, l.constant(word, sawNegativeZero), sign)
 	}
-	l.gather(&r.side, ir.Or, l.pick(l.binary(ir.Eq, x, l.constant(t, 0)), sign, l.constant(word, 0)))
+	other := l.constant(word, 0)
+	if r.TakesNaN {
+		other = l.pick(l.binary(ir.Eq, x, x), other, l.constant(word, sawNaN))
+	}
+	l.gather(&r.side, ir.Or, l.pick(l.binary(ir.Eq, x, l.constant(t, 0)), sign, other))
 }
 
 // finish folds what a nest gathered into the variable.
@@ -95,6 +101,9 @@ func (m *Machine) finish(r reduction, base int, pos token.Pos) {
 			m.stack[slot].bits = winningInfinity(r.Update)
 		}
 		return
+	}
+	if r.TakesNaN && (m.accumulators[r.side].Bits&sawNaN != 0 || math.IsNaN(t.Float(old))) {
+		m.refuse(pos, "%s meets a NaN, and so would depend on the order of this loop's iterations; use %[1]s = %s(%[1]s, x), which does not", r.Var.Name, r.Op)
 	}
 	lead := t.Float(gathered.Bits) > t.Float(old)
 	if r.Op == ir.Min {

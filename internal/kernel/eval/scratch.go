@@ -99,13 +99,19 @@ func (m *Machine) storeSlice(p *place, offset int, v value, dst *front.Expr) {
 	}
 	if p.kind == inArray {
 		a := p.array
-		if a.data != nil {
-			m.refuse(dst.Pos, "kernels cannot replace or swap the rows of an array; copy their cells instead")
+		short := a.typ != nil && p.depth == 1 && a.shape[0] <= maxList
+		if a.data != nil && !short {
+			m.refuse(dst.Pos, "kernels cannot replace or swap the rows of an array, unless they made it and it has at most %d; copy their cells instead", maxList)
 		}
-		if a.known > 1 || a.shape[0] > maxList {
+		if a.data == nil && (a.known > 1 || !short) {
 			m.refuse(dst.Pos, usualLoop)
 		}
-		a.rows = &list{items: slices.Repeat([]value{{kind: sliced}}, a.shape[0]), length: a.shape[0]}
+		if a.rows == nil {
+			a.rows = &list{items: slices.Repeat([]value{{kind: sliced}}, a.shape[0]), length: a.shape[0]}
+			for i := 0; i < a.shape[0] && a.data != nil; i++ {
+				a.rows.items[i].slice = &slice{array: a, outer: []value{integer(i)}, offset: integer(0), length: whole}
+			}
+		}
 		p.list, p.at = a.rows, int(p.index[0].bits)
 	}
 	p.list.items[p.at+offset] = v

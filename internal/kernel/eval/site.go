@@ -34,6 +34,7 @@ type nest struct {
 	outputs      []output
 	faults       []*front.Error
 	faulted      int // the accumulator of faults, or -1
+	found        int // that of a search's variable where it ends, or -1
 }
 
 // An output is a variable's value after a nest, or a jump that it may take.
@@ -143,7 +144,7 @@ func appendValue(key []byte, v *value) []byte {
 	}
 	items := s.list
 	switch {
-	case items == nil && s.array.rows != nil:
+	case items == nil && s.array.rows != nil && len(s.outer) == 0:
 		items = s.array.rows
 	case items == nil && s.array.data == nil:
 		return ir.AppendInts(ir.AppendInts(key, -1, s.array.known), s.array.shape[:]...)
@@ -198,5 +199,8 @@ func (m *Machine) run(n *nest, s *front.Stmt) {
 		default:
 			m.frame()[out.slot] = out.value
 		}
+	}
+	if n.found >= 0 {
+		m.endSearch(s, m.accumulators[n.found])
 	}
 }

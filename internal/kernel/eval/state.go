@@ -57,7 +57,7 @@ func (s *Step) Save(args []Value) *State {
 	}
 	for _, a := range s.activations() {
 		if !leadsTo(a.function.Body, a.at) {
-			m.refuse(a.at, "a checkpoint cannot be resumed from here; call the function that has the time loop in a statement of its own")
+			m.refuse(a.at, "a checkpoint cannot be resumed from here; the function that has the time loop must be called in a statement of its own, and take no pointer or function")
 		}
 		frame := SavedFrame{At: m.program.Position(a.at).Offset}
 		for _, v := range a.function.Variables {

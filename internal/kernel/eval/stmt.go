@@ -47,13 +47,9 @@ func (m *Machine) exec(s *front.Stmt) (left bool) {
 
 // leave takes a break, continue or return.
 func (m *Machine) leave(jump *front.Stmt) (left bool) {
-	switch l := m.lifter; {
-	case l == nil:
+	if l := m.lifter; l == nil {
 		m.jump = jump
-	case l.endsSearch(jump):
-		l.gather(&l.found, ir.Or, l.always)
-		return false
-	default:
+	} else {
 		l.exits = append(l.exits, exit{jump, l.snapshot()})
 	}
 	return true
@@ -69,6 +65,10 @@ func (m *Machine) land(since mark, left bool, kind front.StmtKind, target *front
 }
 
 func (m *Machine) block(s *front.Stmt) (left bool) {
+	if m.lifter != nil && m.lifter.endsSearch(s) {
+		m.lifter.find()
+		return false
+	}
 	since := m.mark()
 	list := s.List
 	if m.resume != nil {

@@ -81,10 +81,14 @@ func (l *lifter) isTable(a *sched.Array) bool {
 	return a.Small() && !l.written[a] && !l.m.volatile[a]
 }
 
-func (l *lifter) readTable(a *sched.Array, index [box.MaxDims]value) value {
+func (l *lifter) useTable(a *sched.Array) {
 	if !slices.ContainsFunc(l.tables, func(t table) bool { return t.Array == a }) {
 		l.tables = append(l.tables, table{a, a.Writes, l.m.calls})
 	}
+}
+
+func (l *lifter) readTable(a *sched.Array, index [box.MaxDims]value) value {
+	l.useTable(a)
 	u := uniform{Instr: ir.Instr{Op: ir.Load, Type: a.Type}, table: a}
 	v := constant(a.Type, l.m.queue.Read(a, knownCell(index)))
 	v.roots = tableCells

@@ -44,7 +44,10 @@ func hasSideEffect(e *Expr) bool { return e.Kind == Call && (e.Func.stores || e.
 func analyse(program *Program) {
 	funcs := program.Funcs
 	for _, f := range funcs {
-		f.changes = f.Literal && slices.ContainsFunc(assignedIn(f.Body).list, func(v *Expr) bool { return v.Slot < f.Base })
+		if inside := func(v *Expr) bool { return v.Slot >= f.Base }; f.Literal {
+			f.changes = len(slices.DeleteFunc(assignedIn(f.Body).list, inside)) > 0
+			f.captures = slices.DeleteFunc(usedIn(f.Body), inside)
+		}
 	}
 	for settled := false; !settled; {
 		settled = true
@@ -59,6 +62,7 @@ func analyse(program *Program) {
 		splitTuple,
 		func(s *Stmt) { s.Update = asUpdate(s) },
 		hoistCalls,
+		singleOutPost,
 		func(s *Stmt) { analyseStmt(program, s) },
 	} {
 		seen := map[*Stmt]bool{} // fallthrough shares statements
@@ -72,6 +76,9 @@ func analyse(program *Program) {
 				return true
 			})
 		}
+	}
+	for _, f := range funcs {
+		findKept(f)
 	}
 }
 
@@ -129,20 +136,11 @@ func analyseStmt(program *Program, s *Stmt) {
 		analyseLoop(s)
 	}
 	if s.Kind == For || slices.ContainsFunc(s.Dst, isCell) {
-		var uses slotSet
-		s.walkFrame(func(s *Stmt) bool {
-			s.eachExpr(func(e *Expr) {
-				if e.Kind == Local {
-					uses.add(e)
-				}
-			})
-			return true
-		})
-		s.Site = &Site{ID: program.Sites, Uses: uses.list, Reductions: reductionsIn(s)}
+		s.Site = &Site{ID: program.Sites, Uses: usedIn(s), Reductions: reductionsIn(s)}
 		program.Sites++
 	}
 	if s.Kind == For {
-		s.Site.Exit = searchExit(s)
+		s.Site.Exits = searchExits(s)
 	}
 }
 
@@ -150,7 +148,7 @@ func analyseLoop(s *Stmt) {
 	loop := s.Loop
 	assigns := assignedIn(s)
 	loop.Assigns = assigns.list
-	loop.Nested, loop.ScalarsOnly = effectsOf(loop.Body).loops, !effectsOf(s).indexes
+	loop.Nested, loop.Stores, loop.ScalarsOnly = effectsOf(loop.Body).loops, effectsOf(s).stores, !effectsOf(s).indexes
 	inside := map[*Stmt]bool{}
 	loop.Body.walk(func(inner *Stmt) bool {
 		inside[inner] = true
@@ -161,50 +159,16 @@ func analyseLoop(s *Stmt) {
 		loop.Breaks = loop.Breaks || inner.Kind == Break && inner.Target == s
 		return true
 	})
-	loop.Counted = asCounted(loop, assigns)
+	loop.Counted, loop.Steps = asCounted(loop, assigns), onlyStepped(loop.Body)
 	loop.SumsInside = sumsInside(loop.Body)
 	moving := assignedIn(loop.Post)
 	if loop.Post == nil {
 		moving = assigns
 	}
+	for _, v := range loop.Steps {
+		moving.add(v)
+	}
 	followCounter(loop, moving)
-}
-
-// asCounted recognises "i < limit; i += step" and its relatives.
-func asCounted(loop *Loop, assigns *slotSet) *Counted {
-	post, cond := loop.Post, loop.Cond
-	if post == nil || cond == nil || post.Kind != Assign || len(post.Dst) != 1 || len(post.Before) > 0 {
-		return nil
-	}
-	v, op, step := post.Dst[0], post.Op, post.Src[0]
-	if v == nil || v.Kind != Local || v.Type.Kind != Scalar || !v.Type.Elem.IsInt() || assignedIn(loop.Body).has[v.Slot] {
-		return nil
-	}
-	if op == ir.Nop && step.Kind == Arith && len(step.Args) == 2 && equal(step.Args[0], v) {
-		op, step = step.Op, step.Args[1]
-	}
-	if op != ir.Add && op != ir.Sub || cond.Kind != Arith || !cond.Op.IsComparison() || cond.Op == ir.Eq {
-		return nil
-	}
-	invariant := func(e *Expr) bool {
-		return !assigns.in(e) && !e.some(func(e *Expr) bool { return hasSideEffect(e) || callsLiteral(e) })
-	}
-	side, limit, above := cond.Args[0], cond.Args[1], cond.Swapped
-	if invariant(side) {
-		side, limit, above = limit, side, !above
-	}
-	if side.Kind == Arith && side.Op == ir.Add && side.Type.Basic == intType.Basic && side.Args[1].Kind == Const {
-		side, limit = side.Args[0], arith(ir.Sub, side.Type, side.Pos, limit, side.Args[1])
-	}
-	if !equal(side, v) || !invariant(limit) || !invariant(step) {
-		return nil
-	}
-	compare := map[ir.Op][2]token.Token{ir.Lt: {token.LSS, token.GTR}, ir.Le: {token.LEQ, token.GEQ}, ir.Ne: {token.NEQ, token.NEQ}}[cond.Op]
-	counted := &Counted{Var: v, Limit: limit, Step: step, Subtracts: op == ir.Sub, Compare: compare[0]}
-	if above {
-		counted.Compare = compare[1]
-	}
-	return counted
 }
 
 // followCounter finds which indices depend on the variables that a loop moves.
@@ -213,7 +177,7 @@ func followCounter(loop *Loop, moving *slotSet) {
 		known = len(moving.list)
 		loop.Body.walkFrame(func(s *Stmt) bool {
 			s.eachExpr(func(e *Expr) {
-				if e.Kind == Call && (e.Func.Literal || slices.ContainsFunc(e.Args, moving.in)) {
+				if e.Kind == Call && moving.in(e) {
 					moving.add(&Expr{Kind: Local, Type: e.Type, Slot: e.Slot})
 				}
 			})
@@ -232,17 +196,24 @@ func followCounter(loop *Loop, moving *slotSet) {
 			loop.Indexes = loop.Indexes || moves
 			loop.IndexesRows = loop.IndexesRows || moves && e.Type.Kind == Scalar
 		case e.Kind == Call:
-			moves := e.Func.Literal || slices.ContainsFunc(e.Args, moving.in)
+			moves := moving.in(e)
 			loop.Indexes = loop.Indexes || moves && e.Func.indexes
 			loop.Overwrites = loop.Overwrites || !moves && e.Func.stores
 		}
 	}
 	loop.Cond.walk(visit)
 	loop.PicksElements = loop.Cond.some(func(e *Expr) bool { return e.Kind == Index && moving.in(e.Args[1]) })
+	changing, inLoops := assignedIn(loop.Body), map[*Stmt]bool{}
 	loop.Body.walk(func(s *Stmt) bool {
 		s.eachExpr(visit)
+		for _, inner := range s.List {
+			inLoops[inner] = inLoops[s]
+		}
+		if s.Loop != nil {
+			inLoops[s.Loop.Body] = true
+		}
 		for _, dst := range s.Dst {
-			loop.Overwrites = loop.Overwrites || isCell(dst) && !moving.in(dst)
+			loop.Overwrites = loop.Overwrites || isCell(dst) && !moving.in(dst) && (!inLoops[s] || changing.in(dst))
 		}
 		return true
 	})

@@ -39,7 +39,9 @@ func Load(filename string, source []byte, function string) (program *Program, er
 		},
 		types:     map[types.Type]*Type{},
 		decls:     map[types.Object]*ast.FuncDecl{},
-		funcs:     map[types.Object]*Func{},
+		callables: map[types.Object]callable{},
+		madeIn:    map[ast.Stmt]*Expr{},
+		growing:   map[types.Object]bool{},
 		globals:   map[types.Object]*Expr{},
 		instances: map[string]*Func{},
 		backings:  map[*ast.SliceExpr]backing{},
@@ -109,6 +111,7 @@ func (l *lowerer) check(filename string, source []byte) *types.Package {
 				l.refuse(f.Pos(), "a kernel's file cannot have an init function; give variables their values where they are declared")
 			}
 			l.decls[l.info.Defs[f.Name]] = f
+			l.findGrowing(f)
 		}
 	}
 	return pkg

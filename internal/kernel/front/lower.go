@@ -15,10 +15,14 @@ type lowerer struct {
 	math      *types.Package
 	types     map[types.Type]*Type
 	decls     map[types.Object]*ast.FuncDecl
-	funcs     map[types.Object]*Func // variables that name a literal
+	callables map[types.Object]callable
 	variables map[types.Object]*Expr // of the function being lowered
 	globals   map[types.Object]*Expr
 	backings  map[*ast.SliceExpr]backing
+	madeIn    map[ast.Stmt]*Expr    // the row in which a helper's make is to put its slice
+	growing   map[types.Object]bool // slices that may be appended to
+	expanding []*types.Func
+	functions int
 	unlowered []types.Object // package variables
 	bodies    []body
 	instances map[string]*Func
@@ -79,8 +83,8 @@ func (l *lowerer) lowerProgram(entry *types.Func) {
 	}
 }
 
-// function returns a declared function, whose body is lowered later.
-func (l *lowerer) function(object *types.Func, typeArgs *types.TypeList, pos token.Pos) *Func {
+// instance returns an empty Func for a declared function with some type arguments.
+func (l *lowerer) instance(object *types.Func, typeArgs *types.TypeList, pos token.Pos) body {
 	signature, decl := object.Signature(), l.decls[object]
 	switch {
 	case decl == nil:
@@ -90,36 +94,54 @@ func (l *lowerer) function(object *types.Func, typeArgs *types.TypeList, pos tok
 	case decl.Body == nil:
 		l.refuse(decl.Pos(), "the function %s has no body", object.Name())
 	}
-	b, key := body{object: object, typeArgs: map[*types.TypeParam]*Type{}}, fmt.Sprint(object.Pos())
+	b := body{&Func{Name: object.Name(), Pos: decl.Name.Pos()}, object, map[*types.TypeParam]*Type{}}
 	for i := range typeArgs.Len() {
-		t := l.typeOf(typeArgs.At(i), pos)
-		b.typeArgs[signature.TypeParams().At(i)], key = t, fmt.Sprint(key, t.Name, t.Elem, t.Slots)
+		b.typeArgs[signature.TypeParams().At(i)] = l.typeOf(typeArgs.At(i), pos)
+	}
+	if object.Pkg() == l.math {
+		b.Name = "math." + b.Name
+	}
+	return b
+}
+
+// function returns a declared function, whose body is lowered later.
+func (l *lowerer) function(object *types.Func, typeArgs *types.TypeList, pos token.Pos) *Func {
+	b, key := l.instance(object, typeArgs, pos), fmt.Sprint(object.Pos())
+	for parameter := range object.Signature().TypeParams().TypeParams() {
+		t := b.typeArgs[parameter]
+		key = fmt.Sprint(key, t.Name, t.Elem, t.Slots)
 	}
 	if f, ok := l.instances[key]; ok {
 		return f
 	}
-	if len(l.instances) == maxFunctions {
+	l.countFunction(pos)
+	l.instances[key], l.bodies = b.Func, append(l.bodies, b)
+	l.within(b, func() { l.declareSignature(b.Func, object.Signature()) })
+	return b.Func
+}
+
+func (l *lowerer) countFunction(pos token.Pos) {
+	if l.functions++; l.functions > maxFunctions {
 		l.refuse(pos, "the kernel uses more than the limit of %d functions", maxFunctions)
 	}
-	b.Func = &Func{Name: object.Name(), Pos: decl.Name.Pos()}
-	if object.Pkg() == l.math {
-		b.Name = "math." + b.Name
-	}
-	l.instances[key], l.bodies = b.Func, append(l.bodies, b)
-	l.within(b, func() { l.declareSignature(b.Func, signature) })
-	return b.Func
 }
 
 // within runs lower with a function's frame and type arguments, and with variables
 // of its own, since a generic function's are declared for each instance.
 func (l *lowerer) within(b body, lower func()) {
-	frame, typeArgs, known, variables := l.frame, l.typeArgs, l.types, l.variables
-	l.frame, l.typeArgs, l.variables = b.Func, b.typeArgs, map[types.Object]*Expr{}
-	if len(b.typeArgs) > 0 {
+	frame, variables := l.frame, l.variables
+	l.frame, l.variables = b.Func, map[types.Object]*Expr{}
+	l.withTypes(b.typeArgs, lower)
+	l.frame, l.variables = frame, variables
+}
+
+func (l *lowerer) withTypes(typeArgs map[*types.TypeParam]*Type, lower func()) {
+	outer, known := l.typeArgs, l.types
+	if l.typeArgs = typeArgs; len(typeArgs) > 0 {
 		l.types = map[types.Type]*Type{}
 	}
 	lower()
-	l.frame, l.typeArgs, l.types, l.variables = frame, typeArgs, known, variables
+	l.typeArgs, l.types = outer, known
 }
 
 func (l *lowerer) lowerDeclared(b body) {
@@ -145,15 +167,22 @@ func (l *lowerer) declareSignature(f *Func, signature *types.Signature) {
 	if signature.Variadic() {
 		l.refuse(f.Pos, "kernels cannot use the variadic function %s", f.Name)
 	}
-	declare := func(v *types.Var) Variable {
-		e := l.declare(v)
-		return Variable{v.Name(), e.Type, e.Slot, e.Pos}
-	}
 	for _, v := range parametersOf(signature) {
-		f.Params = append(f.Params, declare(v))
+		f.Params = append(f.Params, variableOf(l.declare(v)))
 	}
+	l.declareResults(f, signature)
+}
+
+func variableOf(e *Expr) Variable { return Variable{e.Name, e.Type, e.Slot, e.Pos} }
+
+func (l *lowerer) declareResults(f *Func, signature *types.Signature) {
 	for v := range signature.Results().Variables() {
-		f.Results = append(f.Results, declare(v))
+		t := v.Type()
+		if pointer, ok := t.Underlying().(*types.Pointer); ok && signature.Results().Len() == 1 && v.Name() == "" && len(l.program.Funcs) > 1 {
+			t = pointer.Elem()
+		}
+		l.variables[v] = l.named(v.Name(), l.typeOf(t, v.Pos()), v.Pos())
+		f.Results = append(f.Results, variableOf(l.variables[v]))
 	}
 	l.program.Funcs = append(l.program.Funcs, f)
 }
@@ -169,14 +198,13 @@ func (l *lowerer) lowerBody(f *Func, signature *types.Signature, body *ast.Block
 	l.current, l.targets = outer, targets
 }
 
-// literal lowers "name := func...", whose calls can then only be direct.
-func (l *lowerer) literal(name *ast.Ident, literal *ast.FuncLit) {
-	f := &Func{Name: name.Name, Pos: literal.Pos(), Literal: true, Base: l.frame.Slots}
+func (l *lowerer) literal(name string, literal *ast.FuncLit) *Func {
+	f := &Func{Name: name, Pos: literal.Pos(), Literal: true, Base: l.frame.Slots}
 	signature := l.info.TypeOf(literal).(*types.Signature)
 	l.declareSignature(f, signature)
 	l.lowerBody(f, signature, literal.Body)
 	f.Slots = l.frame.Slots - f.Base
-	l.funcs[l.info.Defs[name]] = f
+	return f
 }
 
 // temporary returns a fresh, unnamed variable.

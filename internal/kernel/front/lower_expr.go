@@ -80,14 +80,16 @@ func (l *lowerer) expr(e ast.Expr) *Expr {
 		return l.subslice(e)
 	case *ast.UnaryExpr:
 		return l.unary(e)
+	case *ast.StarExpr:
+		return l.expr(e.X)
 	case *ast.BinaryExpr:
+		l.notPointer(e.X)
+		l.notPointer(e.Y)
 		return l.binary(e.Op, l.expr(e.X), l.expr(e.Y), e.OpPos)
 	case *ast.CompositeLit:
 		return l.composite(e)
 	case *ast.CallExpr:
 		return l.call(e)
-	case *ast.FuncLit:
-		l.refuse(e.Pos(), "a function literal must be given a name, as in f := func(...) {...}")
 	}
 	l.refuse(e.Pos(), "kernels cannot use the expression %s", types.ExprString(e))
 	return nil
@@ -126,7 +128,7 @@ func (l *lowerer) constant(tv types.TypeAndValue, pos token.Pos) *Expr {
 func (l *lowerer) variable(name *ast.Ident) *Expr {
 	object := l.info.ObjectOf(name)
 	v, ok := object.(*types.Var)
-	if !ok || l.funcs[object] != nil {
+	if !ok || isFunction(v.Type()) {
 		l.refuse(name.Pos(), "kernels cannot use %s as a value", name.Name)
 	}
 	if v.Parent() == v.Pkg().Scope() {
@@ -161,12 +163,9 @@ func (l *lowerer) subslice(e *ast.SliceExpr) *Expr {
 }
 
 func (l *lowerer) unary(e *ast.UnaryExpr) *Expr {
-	if e.Op == token.AND || e.Op == token.ARROW {
-		l.refuse(e.Pos(), "kernels cannot use pointers or channels")
-	}
 	x := l.expr(e.X)
 	switch e.Op {
-	case token.ADD:
+	case token.ADD, token.AND:
 		return x
 	case token.SUB:
 		return arith(ir.Neg, x.Type, e.Pos(), x)
@@ -176,7 +175,10 @@ func (l *lowerer) unary(e *ast.UnaryExpr) *Expr {
 
 func (l *lowerer) binary(op token.Token, x, y *Expr, pos token.Pos) *Expr {
 	if x.Type.Kind != Scalar {
-		l.refuse(pos, "kernels cannot compare values of type %s", x.Type.Name)
+		return l.compareParts(op, x, y, pos)
+	}
+	if op == token.AND && y.Kind == Const && y.Bits == 1 {
+		x = xorAsSum(x)
 	}
 	switch op {
 	case token.LAND:
@@ -190,6 +192,41 @@ func (l *lowerer) binary(op token.Token, x, y *Expr, pos token.Pos) *Expr {
 		return arith(binaryOps[op], boolType, pos, x, y)
 	}
 	return arith(binaryOps[op], x.Type, pos, x, y)
+}
+
+// xorAsSum keeps the lowest bit of x, in a form that can be linear.
+func xorAsSum(x *Expr) *Expr {
+	if x.Kind != Arith || x.Op != ir.Xor {
+		return x
+	}
+	return arith(ir.Add, x.Type, x.Pos, xorAsSum(x.Args[0]), xorAsSum(x.Args[1]))
+}
+
+// compareParts compares fixed arrays or structs, scalar by scalar.
+func (l *lowerer) compareParts(op token.Token, x, y *Expr, pos token.Pos) *Expr {
+	const most = 64
+	if isCall := func(e *Expr) bool { return e.Kind == Call }; x.Type.HasSlices() || x.Type.Slots > most || x.some(isCall) || y.some(isCall) {
+		l.refuse(pos, "kernels cannot compare these values of type %s", x.Type.Name)
+	}
+	same := integer(boolType, 1, pos)
+	var compare func(x, y *Expr)
+	compare = func(x, y *Expr) {
+		if x.Type.Kind == Scalar {
+			same = arith(ir.And, boolType, pos, same, arith(ir.Eq, boolType, pos, x, y))
+		}
+		for i := range x.Type.Len {
+			compare(index(x, integer(intType, i, pos), pos), index(y, integer(intType, i, pos), pos))
+		}
+		for _, field := range x.Type.Fields {
+			if field.Name != "_" {
+				compare(part(x, field.Slot, field.Type), part(y, field.Slot, field.Type))
+			}
+		}
+	}
+	if compare(x, y); op == token.NEQ {
+		return arith(ir.Not, boolType, pos, same)
+	}
+	return same
 }
 
 func (l *lowerer) composite(e *ast.CompositeLit) *Expr {
@@ -217,63 +254,6 @@ func (l *lowerer) composite(e *ast.CompositeLit) *Expr {
 		l.refuse(e.Pos(), "the table holds more than the limit of %d values", maxSlots)
 	}
 	return out
-}
-
-func (l *lowerer) call(e *ast.CallExpr) *Expr {
-	if l.info.Types[e.Fun].IsType() {
-		return l.conversion(e)
-	}
-	var f *Func
-	var args []*Expr
-	switch object := l.callee(e).(type) {
-	case *types.Builtin:
-		return l.builtin(e, object.Name())
-	case *types.Func:
-		if object.Pkg() == l.math && l.decls[object].Body == nil {
-			return l.intrinsic(e, object.Name())
-		}
-		f = l.function(object, l.info.Instances[calledName(e.Fun)].TypeArgs, e.Pos())
-		if object.Signature().Recv() != nil {
-			selector := ast.Unparen(e.Fun).(*ast.SelectorExpr)
-			if selection := l.info.Selections[selector]; selection.Kind() == types.MethodVal {
-				args = append(args, fieldPath(l.expr(selector.X), selection.Index()[:len(selection.Index())-1]))
-			}
-		}
-	default:
-		f = l.funcs[object]
-	}
-	if f == nil {
-		l.refuse(e.Pos(), "kernels can call only functions of their own file and of package math, by name")
-	}
-	for _, arg := range e.Args {
-		args = append(args, l.valueFor(f.Params[len(args)].Type, arg))
-	}
-	results := &Type{Kind: Struct, Name: "the results of " + f.Name}
-	for _, result := range f.Results {
-		results.Fields = append(results.Fields, Variable{Type: result.Type, Slot: results.Slots})
-		results.Slots += result.Type.Slots
-	}
-	if len(f.Results) == 1 {
-		results = f.Results[0].Type
-	}
-	return &Expr{Kind: Call, Type: results, Pos: e.Pos(), Args: args, Func: f, Slot: l.temporary(results, e.Pos()).Slot}
-}
-
-// callee returns what a call names, or nil.
-func (l *lowerer) callee(e *ast.CallExpr) types.Object { return l.info.Uses[calledName(e.Fun)] }
-
-func calledName(fun ast.Expr) *ast.Ident {
-	switch fun := ast.Unparen(fun).(type) {
-	case *ast.Ident:
-		return fun
-	case *ast.SelectorExpr:
-		return fun.Sel
-	case *ast.IndexExpr:
-		return calledName(fun.X)
-	case *ast.IndexListExpr:
-		return calledName(fun.X)
-	}
-	return nil
 }
 
 func (l *lowerer) conversion(e *ast.CallExpr) *Expr {
@@ -316,11 +296,16 @@ func (l *lowerer) builtin(e *ast.CallExpr, name string) *Expr {
 		}
 	case "make":
 		if len(e.Args) != 2 {
-			l.refuse(e.Pos(), "kernels can make only slices, with no capacity given")
+			l.refuse(e.Pos(), "kernels can make only slices, with no capacity given unless they are appended to")
 		}
 		return l.makeSlice(l.typeOf(l.info.TypeOf(e), e.Pos()), l.expr(e.Args[1]), e.Pos())
+	case "new":
+		if l.info.Types[e.Args[0]].IsType() {
+			t := l.typeOf(l.info.TypeOf(e.Args[0]), e.Pos())
+			return l.zeroValue(t, e.Pos())
+		}
 	case "append":
-		l.refuse(e.Pos(), "kernels cannot use append; make the slice at its full length, and assign to its elements")
+		l.refuse(e.Pos(), appendRule)
 	}
 	l.refuse(e.Pos(), "kernels cannot use %s here", name)
 	return nil

@@ -25,7 +25,10 @@ func (l *lowerer) forStmt(s *ast.ForStmt, label string) *Stmt {
 			out.Loop.Cond = l.expr(s.Cond)
 		}
 		if s.Post != nil {
-			out.Loop.Post = l.stmt(s.Post, "")[0]
+			post := l.stmt(s.Post, "")
+			if out.Loop.Post = post[0]; len(post) > 1 {
+				out.Loop.Post = &Stmt{Kind: Block, Pos: s.Pos(), List: post}
+			}
 		}
 		return append(list, out)
 	})
@@ -54,7 +57,11 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, label string) *Stmt {
 		var list []*Stmt
 		over := l.expr(s.X)
 		n := over
-		if over.Type.Kind != Scalar {
+		if isPointer(l.info.TypeOf(s.X)) {
+			var b binding
+			over = l.fixed(over, "range operand", &b)
+			list, n = b.statements(s.Pos()), length(over)
+		} else if over.Type.Kind != Scalar {
 			var fill *Stmt
 			over, fill = l.held(over)
 			list, n = append(list, fill), length(over)

@@ -6,6 +6,8 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+
+	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 )
 
 // A jumpTarget is a loop or switch that break and continue can name.
@@ -62,7 +64,7 @@ func (l *lowerer) stmt(s ast.Stmt, label string) []*Stmt {
 		}
 		out := assign(dst, one)
 		out.Op = binaryOps[map[token.Token]token.Token{token.INC: token.ADD, token.DEC: token.SUB}[s.Tok]]
-		return []*Stmt{out}
+		return []*Stmt{l.tally(out)}
 	case *ast.ExprStmt:
 		return []*Stmt{l.exprStmt(s)}
 	case *ast.ReturnStmt:
@@ -89,6 +91,16 @@ func (l *lowerer) declaration(decl *ast.GenDecl) []*Stmt {
 	var out []*Stmt
 	for _, spec := range decl.Specs {
 		spec := spec.(*ast.ValueSpec)
+		if defined, ok := l.defineOnce(spec.Names, spec.Values); ok {
+			out = append(out, defined...)
+			continue
+		}
+		if len(spec.Names) == 1 && spec.Values != nil {
+			if special, ok := l.specialAssignment(spec.Names[0], spec.Values[0]); ok {
+				out = append(out, special...)
+				continue
+			}
+		}
 		var dst []*Expr
 		for _, name := range spec.Names {
 			dst = append(dst, l.declare(l.info.Defs[name]))
@@ -113,6 +125,7 @@ func (l *lowerer) destination(e ast.Expr) *Expr {
 			return l.declare(fresh)
 		}
 	}
+	l.notPointer(e)
 	dst := l.expr(e)
 	root := dst
 	for root.Kind == Index || root.Kind == Field {
@@ -125,9 +138,20 @@ func (l *lowerer) destination(e ast.Expr) *Expr {
 }
 
 func (l *lowerer) assignStmt(s *ast.AssignStmt) []*Stmt {
-	if literal, ok := s.Rhs[0].(*ast.FuncLit); ok && s.Tok == token.DEFINE && len(s.Lhs) == 1 {
-		l.literal(s.Lhs[0].(*ast.Ident), literal)
-		return nil
+	if row := l.madeIn[s]; row != nil {
+		return []*Stmt{assign(row, l.expr(s.Rhs[0])), assign(l.destination(s.Lhs[0]), row)}
+	}
+	var names []*ast.Ident
+	for _, e := range s.Lhs {
+		names = append(names, asIdent(e))
+	}
+	if defined, ok := l.defineOnce(names, s.Rhs); ok {
+		return defined
+	}
+	if len(s.Lhs) == 1 && (s.Tok == token.ASSIGN || s.Tok == token.DEFINE) {
+		if special, ok := l.specialAssignment(s.Lhs[0], s.Rhs[0]); ok {
+			return special
+		}
 	}
 	var dst []*Expr
 	for _, e := range s.Lhs {
@@ -137,7 +161,44 @@ func (l *lowerer) assignStmt(s *ast.AssignStmt) []*Stmt {
 	if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
 		out.Op = binaryOps[s.Tok-token.ADD_ASSIGN+token.ADD]
 	}
-	return []*Stmt{out}
+	return []*Stmt{l.tally(out)}
+}
+
+// specialAssignment lowers the assignments whose value cannot stand by itself.
+func (l *lowerer) specialAssignment(dst, value ast.Expr) ([]*Stmt, bool) {
+	if call := l.builtinCall(value, "append"); call != nil {
+		return l.appendStmt(dst, call), true
+	}
+	name := asIdent(dst)
+	if name == nil {
+		return l.rowFromHelper(dst, value)
+	}
+	if l.growing[l.info.ObjectOf(name)] {
+		return []*Stmt{l.zero(l.destination(name))}, true
+	}
+	return nil, false
+}
+
+// tally turns "counts[k] += n", on a short fixed array of integers, into an update
+// of each element under a condition, since those can be reductions.
+func (l *lowerer) tally(s *Stmt) *Stmt {
+	const most = 16
+	dst := s.Dst[0]
+	if s.Op != ir.Add && s.Op != ir.Sub || dst.Kind != Index || !dst.Type.Elem.IsInt() || dst.Args[0].Kind != Local ||
+		dst.Args[0].Type.Kind != Fixed || dst.Args[0].Type.Len > most {
+		return s
+	}
+	return l.scoped(s.Pos, func(*Stmt) []*Stmt {
+		var b binding
+		counts, k, n := dst.Args[0], b.set(l.temporary(dst.Args[1].Type, s.Pos), dst.Args[1]), b.set(l.temporary(dst.Type, s.Pos), s.Src[0])
+		chain := &Stmt{Kind: Panic, Pos: dst.Pos, Text: "index out of range"}
+		for i := range counts.Type.Len {
+			update := assign(index(counts, integer(intType, i, s.Pos), s.Pos), n)
+			update.Op = s.Op
+			chain = branch(arith(ir.Eq, boolType, s.Pos, k, integer(k.Type, i, s.Pos)), update, chain)
+		}
+		return append(b.statements(s.Pos), chain)
+	})
 }
 
 func (l *lowerer) assignment(pos token.Pos, dst []*Expr, src []ast.Expr) *Stmt {
@@ -208,6 +269,9 @@ func (l *lowerer) returnStmt(s *ast.ReturnStmt) []*Stmt {
 	for _, result := range l.current.Results {
 		dst = append(dst, &Expr{Kind: Local, Type: result.Type, Pos: s.Pos(), Slot: result.Slot, Name: result.Name})
 	}
+	if len(dst) == 1 && isPointer(l.info.TypeOf(s.Results[0])) || len(dst) == 1 && l.info.Types[s.Results[0]].IsNil() && dst[0].Type.Kind != Slice {
+		return []*Stmt{assign(dst[0], l.returnedPointer(s.Results[0])), leave}
+	}
 	return []*Stmt{l.assignment(s.Pos(), dst, s.Results), leave}
 }
 
@@ -252,6 +316,7 @@ func (l *lowerer) switchStmt(s *ast.SwitchStmt, label string) *Stmt {
 		list := l.stmt(s.Init, "")
 		var tag *Expr
 		if s.Tag != nil {
+			l.notPointer(s.Tag)
 			value := l.expr(s.Tag)
 			tag = l.temporary(value.Type, s.Tag.Pos())
 			list = append(list, assign(tag, value))

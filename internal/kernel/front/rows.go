@@ -10,7 +10,7 @@ import (
 )
 
 // The evaluator knows one way to give an array its rows: a[i] = make(...).
-// This file turns two others into it.
+// This file turns three others into it.
 
 // madeVariable returns the variable and the call of "name := make(T, n)".
 func (l *lowerer) madeVariable(s ast.Stmt) (types.Object, *ast.CallExpr) {
@@ -55,7 +55,7 @@ func (l *lowerer) countUses(list []ast.Stmt, object types.Object) (uses int) {
 // "a[i] = make(...); row := a[i]; ...", and returns how many statements that took.
 func (l *lowerer) filledRow(list []ast.Stmt) (out []*Stmt, taken int) {
 	row, call := l.madeVariable(list[0])
-	if row == nil {
+	if row == nil || l.madeIn[list[0]] != nil {
 		return nil, 0
 	}
 	last := slices.IndexFunc(list, func(s ast.Stmt) bool { _, value := rowStore(s); return l.names(value, row) })
@@ -94,9 +94,12 @@ func (l *lowerer) leavesAlone(list []ast.Stmt, variables ...types.Object) bool {
 			assigns(n.X)
 		case *ast.RangeStmt:
 			assigns(n.Key, n.Value)
+		case *ast.UnaryExpr:
+			alone = alone && n.Op != token.AND
 		case *ast.CallExpr:
 			_, closure := l.callee(n).(*types.Var)
-			alone = alone && !closure
+			f, declared := l.callee(n).(*types.Func)
+			alone = alone && !closure && (!declared || !takesReferences(f.Signature()))
 		case *ast.BranchStmt:
 			alone = alone && n.Label == nil && slices.ContainsFunc(stack, isLoop)
 		case *ast.ReturnStmt:
@@ -196,4 +199,58 @@ func (l *lowerer) cutRow(s ast.Stmt) []*Stmt {
 		assign(l.destination(dst), l.makeSlice(t, l.expr(b.width), pos)),
 		branch(tooLong, &Stmt{Kind: Panic, Pos: pos, Text: "slice bounds out of range"}),
 	}
+}
+
+// rowFromHelper lowers "a[i] = f(...)" if f makes a slice and returns it. No
+// argument can lead to a, so f cannot tell that the slice is in place early.
+func (l *lowerer) rowFromHelper(dst, value ast.Expr) ([]*Stmt, bool) {
+	call, ok := value.(*ast.CallExpr)
+	if _, indexed := dst.(*ast.IndexExpr); !ok || !indexed {
+		return nil, false
+	}
+	c := l.resolve(call.Fun)
+	f, ok := c.object.(*types.Func)
+	if !ok || l.decls[f] == nil || l.makerStatement(l.decls[f].Body) == nil || slices.Contains(l.expanding, f) {
+		return nil, false
+	}
+	dims := l.typeOf(l.info.TypeOf(value), value.Pos()).Dims
+	for _, v := range parametersOf(f.Signature()) {
+		if depthOf(v.Type()) > dims {
+			return nil, false
+		}
+	}
+	row := l.destination(dst)
+	if row.Kind != Index || row.Args[0].Type.Kind != Slice {
+		return []*Stmt{assign(row, l.expr(value))}, true
+	}
+	return []*Stmt{{Kind: Assign, Pos: dst.Pos(), Dst: []*Expr{nil}, Src: []*Expr{l.callOf(l.expand(call, c, row), nil, call)}}}, true
+}
+
+// depthOf returns how many slices lie around a number, and too many for any other type.
+func depthOf(t types.Type) int {
+	switch u := t.Underlying().(type) {
+	case *types.Basic:
+		return 0
+	case *types.Slice:
+		if _, ok := types.Unalias(u.Elem()).(*types.Named); !ok {
+			return 1 + depthOf(u.Elem())
+		}
+	}
+	return maxSlots
+}
+
+// makerStatement returns "g := make(...)" if a function surely runs that, never
+// assigns g again, and ends by returning g.
+func (l *lowerer) makerStatement(body *ast.BlockStmt) ast.Stmt {
+	if body == nil || len(body.List) < 2 {
+		return nil
+	}
+	rest := body.List[:len(body.List)-1]
+	last, ok := body.List[len(rest)].(*ast.ReturnStmt)
+	for i := 0; ok && len(last.Results) == 1 && i < len(rest); i++ {
+		if made, _ := l.madeVariable(rest[i]); made != nil && l.names(last.Results[0], made) && l.leavesAlone(rest, made) {
+			return rest[i]
+		}
+	}
+	return nil
 }

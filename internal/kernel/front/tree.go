@@ -54,6 +54,7 @@ type Func struct {
 	Literal   bool
 	Base      int
 	Variables []Variable // all that can outlive a statement, for saved states
+	captures  []*Expr    // the variables from outside a literal that it mentions
 	effects
 }
 
@@ -82,6 +83,7 @@ const (
 	Ahead                     // whether slices X and Y may overlap with X starting later
 	Subslice                  // X[Y:Z]
 	Make                      // make(Type, X), also kept in Slot
+	Append                    // append(X, Y, ...), where nothing else shares X
 	Composite                 // zeros but for Args[i] at Offsets[i]; built in Slot, or as a slice of Bits elements
 	Call                      // Func(Args...), with its results left from Slot on
 )
@@ -143,6 +145,9 @@ type Loop struct {
 	Counted   *Counted // if the trip count is known on entry
 
 	Assigns []*Expr // the scalar or slice variables that it assigns, one slot each
+	Keeps   []*Expr // those of them, other than its counter, that are read after it
+	Steps   []*Expr // the integers that its body only adds to
+	Stores  bool    // it changes what some slice holds
 	Breaks  bool    // a break leaves it
 	Escapes []*Stmt // the jumps that leave it for somewhere other than its end
 	Makes   bool    // it makes rows
@@ -152,7 +157,7 @@ type Loop struct {
 	Indexes       bool // its counter moves some array index
 	IndexesRows   bool // its counter moves the last index of some array
 	PicksElements bool // its counter moves an index in its condition
-	Overwrites    bool // it stores to cells that its counter does not move
+	Overwrites    bool // it stores to cells that its counter does not move, other than an inner loop's total
 	SumsInside    bool // a loop inside it adds to a float declared inside it
 }
 
@@ -168,9 +173,9 @@ type Site struct {
 	ID         int
 	Uses       []*Expr   // the variables that it mentions, one slot each
 	Reductions []*Update // one for each variable that it only reduces into
-	// Exit is the jump out of a loop that is a search: whether any iteration takes
-	// it is all that matters.
-	Exit *Stmt
+	// Exits are the blocks that leave a loop that is a search: only the first
+	// iteration to reach one matters.
+	Exits []*Stmt
 }
 
 // An UpdateKind is a way of folding terms into a variable.
@@ -193,4 +198,6 @@ type Update struct {
 	Terms   []*Expr
 	Steps   []token.Pos // in Site.Reductions, all the statements like it
 	Negated []bool      // which terms of a sum are subtracted
+	// TakesNaN says that a comparing update replaces the variable if either is a NaN.
+	TakesNaN bool
 }

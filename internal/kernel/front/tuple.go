@@ -41,14 +41,12 @@ func (s *Stmt) independentUpdate(i int) *Stmt {
 	var variable slotSet
 	variable.add(s.Dst[i])
 	for j, e := range slices.Concat(s.Dst, s.Src) {
-		if j%len(s.Dst) != i && variable.in(e) || e.some(hasSideEffect) || e.some(callsLiteral) {
+		if j%len(s.Dst) != i && variable.in(e) || e.some(hasSideEffect) {
 			return nil
 		}
 	}
 	return step
 }
-
-func callsLiteral(e *Expr) bool { return e.Kind == Call && e.Func.Literal }
 
 // separateStores passes the values through the slots from s.Lo on.
 func separateStores(s *Stmt) []*Stmt {

@@ -117,6 +117,10 @@ func (l *lowerer) typeOf(t types.Type, pos token.Pos) *Type {
 			out.Fields = append(out.Fields, Variable{Name: field.Name(), Type: ft, Slot: out.Slots})
 			out.Slots += ft.Slots
 		}
+	case *types.Pointer:
+		l.refuse(pos, pointerRule)
+	case *types.Signature:
+		l.refuse(pos, "kernels can use a function value only as a helper's parameter, or as a variable that is set once")
 	default:
 		l.refuseType(pos, out)
 	}

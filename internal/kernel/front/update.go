@@ -49,6 +49,10 @@ func asFold(s *Stmt) *Update {
 	switch {
 	case src.Kind == Const:
 		return &Update{Kind: Flag, Var: v, Terms: []*Expr{src}}
+	case src.Kind == Call && u.Op == ir.Nop:
+		return asOwnExtreme(v, src)
+	case src.Op == ir.Convert:
+		return asNarrowedExtreme(v, src)
 	case src.Kind == Call:
 		u.Kind = MathFold
 	case u.Op == ir.Mul && v.Type.Elem.IsFloat():
@@ -100,15 +104,22 @@ func (u *Update) gather(e *Expr) bool {
 
 // asComparingUpdate recognises "if x > m { m = x }" and its mirror images.
 func asComparingUpdate(s *Stmt) *Update {
-	cond := s.Src[0]
-	if len(s.List) != 1 || len(s.List[0].List) != 1 || s.List[0].Kind != Block || cond.Kind != Arith || cond.Op != ir.Lt && cond.Op != ir.Le {
+	if len(s.List) != 1 || len(s.List[0].List) != 1 || s.List[0].Kind != Block {
 		return nil
 	}
 	set := s.List[0].List[0]
 	if !isScalarAssign(set) || set.Op != ir.Nop {
 		return nil
 	}
-	u := &Update{Kind: IfBeyond, Var: set.Dst[0], Terms: set.Src}
+	return comparing(s.Src[0], set.Dst[0], set.Src[0])
+}
+
+// comparing returns the update "if cond { v = term }" if cond compares the two.
+func comparing(cond, v, term *Expr) *Update {
+	if cond.Kind != Arith || cond.Op != ir.Lt && cond.Op != ir.Le {
+		return nil
+	}
+	u := &Update{Kind: IfBeyond, Var: v, Terms: []*Expr{term}}
 	if cond.Op == ir.Le {
 		u.Kind = IfAtLeast
 	}
@@ -117,9 +128,9 @@ func asComparingUpdate(s *Stmt) *Update {
 		lesser, greater = greater, lesser
 	}
 	switch {
-	case equal(lesser, u.Var) && equal(greater, set.Src[0]):
+	case equal(lesser, v) && equal(greater, term):
 		u.Op = ir.Max
-	case equal(greater, u.Var) && equal(lesser, set.Src[0]):
+	case equal(greater, v) && equal(lesser, term):
 		u.Op = ir.Min
 	default:
 		return nil
@@ -129,7 +140,7 @@ func asComparingUpdate(s *Stmt) *Update {
 
 // like reports whether two updates can feed one accumulator.
 func (u *Update) like(v *Update) bool {
-	return u.Kind == v.Kind && u.Op == v.Op && (u.Kind != Flag || u.Terms[0].Bits == v.Terms[0].Bits)
+	return u.Kind == v.Kind && u.Op == v.Op && u.TakesNaN == v.TakesNaN && (u.Kind != Flag || u.Terms[0].Bits == v.Terms[0].Bits)
 }
 
 // reductionsIn returns an update for each variable that a loop mentions only in
@@ -160,43 +171,4 @@ func reductionsIn(loop *Stmt) []*Update {
 		return false
 	})
 	return slices.DeleteFunc(found, func(u *Update) bool { return others.has[u.Var.Slot] })
-}
-
-// searchExit returns the one jump out of a loop that only looks for something:
-// all that it does is to set some flags as it takes that jump.
-func searchExit(s *Stmt) (exit *Stmt) {
-	var flags slotSet
-	exits := 0
-	s.Loop.Body.walk(func(block *Stmt) bool {
-		for i, jump := range block.List {
-			if (jump.Kind != Break || jump.Target != s) && !slices.Contains(s.Loop.Escapes, jump) {
-				continue
-			}
-			exit, exits = jump, exits+1
-			for j := i - 1; j >= 0 && setsFlags(block.List[j]); j-- {
-				for _, v := range assignedIn(block.List[j]).list {
-					flags.add(v)
-				}
-			}
-		}
-		return true
-	})
-	if exits != 1 || effectsOf(s).stores {
-		return nil
-	}
-	for _, v := range s.Loop.Assigns {
-		setOnce := slices.ContainsFunc(s.Site.Reductions, func(u *Update) bool { return u.Var.Slot == v.Slot && len(u.Steps) == 1 })
-		if outside := v.Slot < s.Loop.FirstSlot || v.Slot >= s.Loop.Body.Hi; outside && (!setOnce || !flags.has[v.Slot]) {
-			return nil
-		}
-	}
-	return exit
-}
-
-// setsFlags reports whether s only gives variables constant values.
-func setsFlags(s *Stmt) bool {
-	if s.Kind == Block {
-		return !slices.ContainsFunc(s.List, func(inner *Stmt) bool { return !setsFlags(inner) })
-	}
-	return s.Update != nil && s.Update.Kind == Flag
 }

@@ -1,5 +1,7 @@
 package front
 
+import "slices"
+
 // walk visits s and the statements in it, skipping those inside one for which
 // visit returns false.
 func (s *Stmt) walk(visit func(*Stmt) bool) {
@@ -91,7 +93,7 @@ func (set *slotSet) in(e *Expr) bool {
 				return true
 			}
 		}
-		return false
+		return e.Kind == Call && slices.ContainsFunc(e.Func.captures, set.in)
 	})
 }
 
@@ -118,4 +120,27 @@ func assignedIn(s *Stmt) *slotSet {
 		return true
 	})
 	return set
+}
+
+// Contains reports whether inner is s or lies inside it.
+func (s *Stmt) Contains(inner *Stmt) (found bool) {
+	s.walk(func(s *Stmt) bool {
+		found = found || s == inner
+		return !found
+	})
+	return found
+}
+
+// usedIn returns the variables that s mentions.
+func usedIn(s *Stmt) []*Expr {
+	var uses slotSet
+	s.walkFrame(func(s *Stmt) bool {
+		s.eachExpr(func(e *Expr) {
+			if e.Kind == Local {
+				uses.add(e)
+			}
+		})
+		return true
+	})
+	return uses.list
 }

@@ -62,7 +62,7 @@ func (g *generator) sweep(f *field) {
 // phase writes a nest or two that involve f, which is u or v.
 func (g *generator) phase(f *field) {
 	write := pick(g, g.sweep, g.sweep, g.sweep, g.sweep, g.sweep, g.sweep, g.boundary, g.boundary, g.redBlack, g.push, g.rows,
-		g.multigrid, g.lattice, g.project, g.columns, pick(g, g.product, g.history), pick(g, g.points, g.dependence))
+		g.multigrid, g.lattice, g.project, g.columns, pick(g, g.product, g.history), pick(g, g.points, g.dependence), g.scatter, pick(g, g.scatter, g.search))
 	if g.steps > 0 && g.chance(35) {
 		write = pick(g, g.boundary, g.points)
 	}
