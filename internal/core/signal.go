@@ -64,7 +64,12 @@ func (s *Signal) peerAt(r *Rank, op string, data *segment) int {
 
 // arrival returns the atomic that a transfer carries to count itself at peer.
 func (s *Signal) arrival(peer int) transport.Atomic {
-	return s.region.parts[peer].word(transport.Add, 8*s.region.r.id, 1)
+	id := s.region.r.id
+	a := s.region.parts[peer].word(transport.Add, 8*id, 1)
+	if s.total != nil {
+		a.Tally = int32(8 * (len(s.from) - id))
+	}
+	return a
 }
 
 // record counts one arrival at peer. If carried is set, a transfer has taken arrival with it.
@@ -75,12 +80,17 @@ func (s *Signal) record(peer int, carried bool) {
 		return
 	}
 	switch {
-	case counters.direct && r.e.alone():
+	case carried:
+		return
+	case !counters.direct:
+		counters.issue(transport.Command{Atomic: s.arrival(peer)}, nil, transport.Reusable)
+		return
+	case r.e.alone():
 		// Unlike an atomic add, a store does not wait for the data's cache lines.
 		s.sent[peer]++
 		wait.Publish(view.At[uint64](counters.mem, 8*r.id), s.sent[peer])
 		counters.bell.Ring()
-	case !carried:
+	default:
 		atomic.AddUint64(&s.sent[peer], 1)
 		counters.post(transport.Add, 8*r.id, 1)
 	}

@@ -26,7 +26,8 @@ const (
 // An Atomic is a sequentially consistent operation on one aligned word.
 type Atomic struct {
 	Verb    Verb
-	Narrow  bool // the word has 4 bytes, not 8
+	Narrow  bool  // the word has 4 bytes, not 8
+	Tally   int32 // if not 0, an Add of 8 bytes then adds to the word so many bytes further on too
 	Key     Key
 	Offset  int
 	Operand uint64
@@ -41,7 +42,11 @@ func (a *Atomic) Apply(segment []byte) uint64 {
 	word := view.At[atomic.Uint64](segment, a.Offset)
 	switch a.Verb { // the common verbs avoid apply's indirect calls
 	case Add:
-		return word.Add(a.Operand) - a.Operand
+		old := word.Add(a.Operand) - a.Operand
+		if a.Tally != 0 {
+			view.At[atomic.Uint64](segment, a.Offset+int(a.Tally)).Add(a.Operand)
+		}
+		return old
 	case Load:
 		return word.Load()
 	}

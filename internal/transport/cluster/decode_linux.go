@@ -36,7 +36,8 @@ func readRecord(b []byte) (*record, error) {
 func (r *record) wellFormed() bool {
 	flag := func(b *bool) byte { return view.BytesOf(b)[0] }
 	if flag(&r.apart)|flag(&r.answer)|flag(&r.reply)|flag(&r.refused)|flag(&r.atomic.Narrow) > 1 ||
-		r.dims > view.MaxDims || r.atomic.Verb > transport.Xor || min(r.at, r.bytes, r.elem) < 0 {
+		r.dims > view.MaxDims || r.atomic.Verb > transport.Xor || min(r.at, r.bytes, r.elem) < 0 ||
+		r.atomic.Tally != 0 && (r.atomic.Tally < 0 || r.atomic.Tally%8 != 0 || r.kind == transport.Accumulate) {
 		return false
 	}
 	if r.apart {
@@ -82,7 +83,7 @@ func (e *engine) resolve(c *transport.Command, r *record, axes []int) (err error
 		return nil
 	}
 	words, err := e.Map(e.rank, r.atomic.Key)
-	if at := r.atomic.Offset; err == nil && (at < 0 || at > len(words)-r.wordBytes() || at&(r.wordBytes()-1) != 0) {
+	if at := r.atomic.Offset; err == nil && (at < 0 || at > len(words)-r.wordBytes()-int(r.atomic.Tally) || at&(r.wordBytes()-1) != 0) {
 		err = fmt.Errorf("byte %d is not the start of a word in a segment of %d", at, len(words))
 	}
 	return err

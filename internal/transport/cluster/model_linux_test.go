@@ -71,11 +71,11 @@ func model(r *yonder.Rank, counts func() cluster.Counts) error {
 	for _, face := range []int{32 << 10, 1 << 20} {
 		a := grid.Distribute[byte](r, grid.Block(n, n), grid.Whole(face))
 		halo := grid.NewHalo(grid.Ghosts{Low: []int{1, 0}, High: []int{1, 0}, Periodic: []bool{true, false}}, a)
-		faces, each := 2*hosts, 4
+		faces, each := 2*hosts, 2
 		if face > 63<<10 {
 			each++
 		}
-		traffic(fmt.Sprintf("halo with %d KiB faces", face>>10), each*faces, faces*(4*(header+record)+face), halo.Exchange)
+		traffic(fmt.Sprintf("halo with %d KiB faces", face>>10), each*faces, faces*(2*(header+record)+face), halo.Exchange)
 		halo.Free()
 		a.Free()
 	}
