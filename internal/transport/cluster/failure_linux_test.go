@@ -39,6 +39,7 @@ func TestFailuresAreReportedOnceAsOnOneHost(t *testing.T) {
 
 // A launcher may end the job before any rank notices, so only the status is certain.
 func TestADeadRankFailsTheJob(t *testing.T) {
+	t.Parallel()
 	eachLauncher(t, func(t *testing.T, l launcher) {
 		eachCase(t, map[string]string{"exit": "2,1", "kill": "1,2"}, func(t *testing.T, program, ranks string) {
 			l.expect(t, false, "", ranks, self, program)
@@ -63,6 +64,7 @@ func cutLink(r *yonder.Rank) error {
 }
 
 func TestACutLinkIsAStallThatNamesThePeer(t *testing.T) {
+	t.Parallel()
 	eachLauncher(t, func(t *testing.T, l launcher) {
 		eachCase(t, map[string]bool{"get": true, "wait": true}, func(t *testing.T, use string, _ bool) {
 			// A launcher may wait for ever to hear from the other host, so the test ends the job.

@@ -49,6 +49,7 @@ func mainOf(b body) func() { return func() { yonder.Main(b) } }
 // counted runs a body that reads its rank's counters.
 func counted(b func(*yonder.Rank, func() cluster.Counts) error) func() {
 	return func() {
+		heapBeforeJob = heapBytes()
 		end, err := cluster.Join()
 		if err == nil {
 			counts := func() cluster.Counts { return cluster.CountsOf(end) }
@@ -139,8 +140,11 @@ func (l launcher) run(t testing.TB, ranks string, words ...string) (status int, 
 	if cmd.ProcessState == nil || ctx.Err() != nil {
 		t.Fatalf("%v did not end: %v\n%s", cmd, err, out)
 	}
-	return cmd.ProcessState.ExitCode(), string(out)
+	return cmd.ProcessState.ExitCode(), launcherNoise.ReplaceAllString(string(out), "")
 }
+
+// On a busy machine, Open MPI warns of a harmless race as it starts a daemon.
+var launcherNoise = regexp.MustCompile(`(?m)^.* Warning: setpgid.*\n`)
 
 // expect runs a job, which must succeed or fail as said and print what want matches.
 func (l launcher) expect(t testing.TB, success bool, want, ranks string, words ...string) (output string) {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder"
+	"github.com/yonder-hpc/yonder/internal/testenv"
 	"github.com/yonder-hpc/yonder/internal/wait"
 )
 
@@ -38,6 +39,7 @@ func (l launcher) library(t *testing.T) (path, abi string) {
 }
 
 func TestAWrongLibraryIsAnErrorNotCopiesOfRank0(t *testing.T) {
+	t.Parallel()
 	eachLauncher(t, func(t *testing.T, l launcher) {
 		other, want := "libmpich.so.12", `makes it rank 0 of 1, so that is the wrong library: set YONDER_MPI_LIBRARY`
 		if _, abi := l.library(t); abi != "Open MPI" {
@@ -48,6 +50,14 @@ func TestAWrongLibraryIsAnErrorNotCopiesOfRank0(t *testing.T) {
 		}
 		l.expect(t, false, want, "1", "YONDER_MPI_LIBRARY="+other, self, "nothing")
 	})
+}
+
+// The job runs with the launcher's library hidden, only in its hosts' own mount namespaces.
+func TestAMissingLibraryIsAnError(t *testing.T) {
+	const hide = `for library in /usr/lib/*/libmpi.so.[0-9]* /usr/lib/*/libmpich.so.[0-9]*; do mount --bind /dev/null $library; done; exec "$@"`
+	testenv.Program(t, "mpirun.mpich")
+	launchers(t)
+	launcher{"mpirun.mpich"}.expect(t, false, `no MPI library was found: load your MPI's module, or set YONDER_MPI_LIBRARY`, "1", "sh", "-c", hide, "sh", self, "nothing")
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
@@ -101,6 +111,7 @@ func goOnAfterTheJob() {
 }
 
 func TestRanksOutliveTheJob(t *testing.T) {
+	t.Parallel()
 	eachLauncher(t, func(t *testing.T, l launcher) { l.expect(t, true, `^(alive <nil>\n){3}$`, "2", self, "afterward") })
 }
 
@@ -123,6 +134,7 @@ func TestJobsStartAndEndCleanly(t *testing.T) {
 }
 
 func TestAJobEndsThoughFinalizeHangs(t *testing.T) {
+	t.Parallel()
 	const hangs = `#define _GNU_SOURCE
 		#include <dlfcn.h>
 		#include <unistd.h>

@@ -45,6 +45,14 @@ func model(r *yonder.Rank, counts func() cluster.Counts) error {
 			errs = append(errs, fmt.Errorf("%s is off the model", what))
 		}
 	}
+	median := func(what string, bytes, want int) {
+		all := make([]int, n)
+		yonder.AllGather(r, all, []int{bytes})
+		slices.Sort(all)
+		compare(what+", heap bytes on a rank", float64(all[n/2]), float64(want), 0.25)
+	}
+	median("job", heapBytes()-heapBeforeJob-counts().BufferBytes, 50_000+156*n)
+
 	// Waits that last long add questions about the peer, so the cheapest batch counts.
 	traffic := func(what string, messages, bytes int, step func()) {
 		const batches, steps = 3, 8
@@ -88,12 +96,8 @@ func model(r *yonder.Rank, counts func() cluster.Counts) error {
 		for i := range kept {
 			kept[i] = allocate()
 		}
-		grown := []float64{float64(heapBytes()-before) / count}
+		median(what, (heapBytes()-before)/count, bytes)
 		runtime.KeepAlive(&kept)
-		all := make([]float64, n)
-		yonder.AllGather(r, all, grown)
-		slices.Sort(all)
-		compare(what+", heap bytes on a rank", all[n/2], float64(bytes), 0.25)
 	}
 	memory("region", 300+72*n, func() any { return yonder.Alloc[byte](r, 0) })
 	memory("signal", 400+80*n, func() any { return yonder.NewSignal(r) })
@@ -105,6 +109,8 @@ func model(r *yonder.Rank, counts func() cluster.Counts) error {
 	}
 	return errors.Join(errs...)
 }
+
+var heapBeforeJob int
 
 func heapBytes() int {
 	var stats runtime.MemStats
