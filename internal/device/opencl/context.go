@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/yonder-hpc/yonder/internal/device/driver"
@@ -18,6 +19,7 @@ type context struct {
 	handle    uintptr
 	kernels   []uintptr
 	launching sync.Mutex // a kernel holds its arguments until it is enqueued
+	latest    uintptr    // the event of the latest launch, if launches take turns
 }
 
 // Open implements driver.API.
@@ -88,7 +90,8 @@ func (c *context) Pin(pages []byte) (unpin func() error, err error) {
 	}, nil
 }
 
-func (c *context) Close() (err error) {
+func (c *context) Close() error {
+	err := c.forgetLatest()
 	for _, k := range c.kernels {
 		err = errors.Join(err, call("clReleaseKernel", k))
 	}
@@ -142,7 +145,36 @@ func (s *stream) Launch(k driver.Kernel, groups [3]int, memories []driver.Memory
 		return err
 	}
 	groups[0] *= k.Threads
-	return s.enqueue("clEnqueueNDRangeKernel", k.Handle, len(groups), 0, &groups, []int{k.Threads, 1, 1})
+	args := []any{k.Handle, len(groups), 0, &groups, []int{k.Threads, 1, 1}}
+	if !s.context.GPU {
+		return s.launchInTurn(args)
+	}
+	return s.enqueue("clEnqueueNDRangeKernel", args...)
+}
+
+// launchInTurn makes a launch follow the last on any stream. PoCL 3 miscounts the
+// users of a kernel that runs on two queues at once with different sizes, and
+// aborts. One launch fills a CPU anyway.
+func (s *stream) launchInTurn(args []any) error {
+	var event uintptr
+	before := s.context.latest
+	events := []any{0, 0, &event}
+	if before != 0 {
+		events = []any{1, &before, &event}
+	}
+	if err := call("clEnqueueNDRangeKernel", slices.Concat([]any{s.queue}, args, events)...); err != nil {
+		return err
+	}
+	err := errors.Join(call("clFlush", s.queue), s.context.forgetLatest())
+	s.context.latest = event
+	return err
+}
+
+func (c *context) forgetLatest() error {
+	if c.latest == 0 {
+		return nil
+	}
+	return call("clReleaseEvent", c.latest)
 }
 
 func (s *stream) After(other driver.Stream) error {
