@@ -119,12 +119,10 @@ func TestDeviceExchangeMovesOnlyFaces(t *testing.T) {
 			if ranks == 1 {
 				faces, launches = 0, 1
 			}
-			got := []int64{after.Launches - before.Launches, after.ToHost - before.ToHost, after.ToDevice - before.ToDevice, after.ToPeers - before.ToPeers}
-			// Two GPUs that cannot reach each other go by the host, as OpenCL's do.
-			if direct := []int64{launches, 0, 0, faces}; strings.HasPrefix(d.Info().ID, "cuda") && got[3] > 0 {
-				return same("launches, and bytes down, up and across", got, direct)
-			}
-			return same("launches, and bytes down, up and across", got, []int64{launches, faces, faces, 0})
+			// A face goes straight to a neighbour's device, if CUDA can reach it, or else by the host.
+			across := after.ToPeers - before.ToPeers
+			got := []int64{after.Launches - before.Launches, after.ToHost - before.ToHost, after.ToDevice - before.ToDevice}
+			return same("launches, and bytes down and up", got, []int64{launches, faces - across, faces - across})
 		})
 		if err != nil {
 			t.Errorf("%d ranks: %v", ranks, err)

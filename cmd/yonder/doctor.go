@@ -1,11 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/yonder-hpc/yonder/gpu"
+	"github.com/yonder-hpc/yonder/internal/device"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
 	"github.com/yonder-hpc/yonder/internal/mpi"
 )
@@ -19,15 +22,16 @@ type examination struct {
 var examinations = []examination{
 	{"CPU engine", examineEngines},
 	{"MPI", examineMPI},
+	{"GPU", examineDevices},
 }
 
 func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine offers, and what to do about the rest",
-		Long: `Doctor says which CPU engine and MPI library a job here would use. Under mpirun or
-srun it answers for that launcher, on a compute node. Nothing that it looks for is
-required, so it always succeeds.`,
+		Long: `Doctor says which CPU engine, MPI library and GPUs a job here would use. Under
+mpirun or srun it answers for that launcher, on a compute node. Nothing that it looks
+for is required, so it always succeeds.`,
 		Example: "  yonder doctor\n  srun --mpi=pmix -n 1 yonder doctor",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -62,4 +66,25 @@ func examineMPI() (string, error) {
 		library += "\n  for jobs started by " + launcher
 	}
 	return library, nil
+}
+
+// examineDevices builds a kernel on each device, since a driver may lack its compiler.
+func examineDevices() (string, error) {
+	all, err := gpu.List()
+	if err != nil {
+		return "", errors.New(strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	}
+	lines := []string{fmt.Sprintf("%d found, for --engine", len(all))}
+	for _, info := range all {
+		lines = append(lines, info.String())
+		d, err := device.Open(info.ID, 0)
+		if err == nil {
+			_, err = d.Build("KERNEL run(WORDS) {}", 0, 1)
+			err = errors.Join(err, d.Close())
+		}
+		if err != nil {
+			lines = append(lines, "  it cannot run kernels: "+err.Error())
+		}
+	}
+	return strings.Join(lines, "\n  "), nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Setting is the environment variable that names the device, by default "opencl".
-// Where it is set, tests that run on every engine run on that device alone.
+// Where it is set, the examples' kernels are tested on that device instead of the CPU.
 const Setting = "YONDER_TEST_DEVICE"
 
 // Chosen returns the device that the environment names, or "".

@@ -13,6 +13,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/elem"
+	"github.com/yonder-hpc/yonder/internal/gputest"
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
 	"github.com/yonder-hpc/yonder/internal/kernel/eval"
@@ -169,6 +170,12 @@ func Check(t *testing.T, file, function string, args ...any) {
 		t.Fatal(err)
 	}
 	program, job := Job(t, file, source, function, args...)
+	if gputest.Chosen() != "" {
+		if err := CompareOnDevice(t, program, job, append(DeviceSetups(t, 0), DeviceSetups(t, 5)...)); err != nil {
+			t.Fatalf("%s on %v", function, err)
+		}
+		return
+	}
 	var want []oracle.Outcome
 	for _, setup := range Setups() {
 		got, err := Run(t, program, job, setup)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/yonder-hpc/yonder/internal/clib"
 	"github.com/yonder-hpc/yonder/internal/device/driver"
 )
 
@@ -26,6 +27,7 @@ func callNVRTC(name string, args ...any) error {
 
 // compile returns machine code, which unlike PTX needs no driver as new as the compiler.
 func compile(source, architecture string) (cubin []byte, err error) {
+	defer clib.KeepSignals()()
 	var program uintptr
 	if err := callNVRTC("nvrtcCreateProgram", &program, driver.CString(source), driver.CString("kernel.cu"), 0, 0, 0); err != nil {
 		return nil, err
