@@ -25,6 +25,7 @@ var peers embed.FS
 var suites = map[string]func(context.Context, *harness.Env) error{
 	"cluster": clusterSuite,
 	"dma":     dmaSuite,
+	"gpu":     gpuSuite,
 	"halo":    haloSuite,
 	"runtime": runtimeSuite,
 	"kernels": kernelsSuite,
