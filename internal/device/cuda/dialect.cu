@@ -5,6 +5,8 @@ typedef long long i64;
 typedef unsigned long long u64;
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(256)
+// Left alone, the compiler saves registers by putting off loads, and memory then idles.
+#define UNROLLED_KERNEL extern "C" __global__ void __launch_bounds__(256, 2)
 #define FUNCTION static __device__ __forceinline__
 #define RARE static __device__ __noinline__
 #define GLOBAL

@@ -12,6 +12,7 @@ typedef long i64;
 typedef ulong u64;
 
 #define KERNEL kernel void
+#define UNROLLED_KERNEL kernel void
 #define FUNCTION static inline
 #define RARE static __attribute__((noinline))
 #define GLOBAL global

@@ -50,6 +50,9 @@ func (p *Program) write(k *ir.Kernel, operands []engine.Operand, reductions []ir
 	if p.reductions > 0 {
 		s.WriteString(reduceSource)
 	}
+	if p.steps > 1 {
+		s.WriteString("UNROLLED_")
+	}
 	s.WriteString("KERNEL run(")
 	for m := range p.twins {
 		fmt.Fprintf(&s, "GLOBAL %su8 *RESTRICT m%d, ", w.qualifier(m), m)
@@ -58,16 +61,26 @@ func (p *Program) write(k *ir.Kernel, operands []engine.Operand, reductions []ir
 		s.WriteString("GLOBAL u32 *RESTRICT totals, ")
 	}
 	s.WriteString("WORDS) {\n" + w.beginReductions() + w.points() + w.pointers())
-	if loop := "for (int t = 0; t < %s; t++) {\n" + strings.ReplaceAll(body, "%", "%%") + "}\n"; p.steps == 1 {
+	if p.steps == 1 {
 		s.WriteString("const int t = 0;\n" + body)
 	} else {
-		left := fmt.Sprintf("W(%d) - z", countWord+march)
-		fmt.Fprintf(&s, "if (%s >= %d) {\n#pragma unroll\n"+loop, left, p.steps, fmt.Sprint(p.steps))
-		fmt.Fprintf(&s, "} else {\n#pragma unroll 1\n"+loop+"}\n", left)
+		fmt.Fprintf(&s, marchLoops, countWord+march, p.steps, body)
 	}
 	s.WriteString("}\n" + w.endReductions() + "}\n")
 	return s.String()
 }
+
+// A thread with all its points takes them with no test between, so that their loads can all go first.
+const marchLoops = `if (W(%[1]d) - z >= %[2]d) {
+#pragma unroll
+for (int t = 0; t < %[2]d; t++) {
+%[3]s}
+} else {
+#pragma unroll 1
+for (int t = 0; t < W(%[1]d) - z; t++) {
+%[3]s}
+}
+`
 
 func (w *writer) qualifier(memory int) string {
 	if w.written[memory] {

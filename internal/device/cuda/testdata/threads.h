@@ -5,7 +5,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __noinline__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 
 static struct { unsigned x, y, z; } threadIdx, blockDim, blockIdx, gridDim;
 
