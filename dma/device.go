@@ -75,8 +75,12 @@ func copyOnDevice(steps ...step) error {
 	return steps[0].dst.device.Device.Copy(&batch)
 }
 
-// runJoined runs the steps of a NewPack or NewUnpack as one.
-func runJoined(steps []step) error {
+// runJoined runs the steps of a NewPack or NewUnpack as one. The race checker, if
+// it is watching, has been told of only the first.
+func runJoined(steps []step, checked bool) error {
+	for i := 1; checked && i < len(steps); i++ {
+		progress{}.touch(&steps[i], true, true)
+	}
 	first := &steps[0]
 	if onOneDevice(&first.dst, &first.src) {
 		return copyOnDevice(steps...)

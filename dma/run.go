@@ -76,7 +76,7 @@ func (q *Queue) runStep(c *command, s *step) (stopped bool, err error) {
 	switch {
 	case s.joined > 0:
 		c.step += s.joined
-		return false, runJoined(c.steps[c.step-s.joined : c.step+1])
+		return false, runJoined(c.steps[c.step-s.joined:c.step+1], c.playedBy != nil)
 	case s.port != nil && (s.dst.device != nil || s.src.device != nil):
 		return false, streamDevice(q.r, s)
 	}

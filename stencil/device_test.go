@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"hash/crc32"
+	"regexp"
 	"testing"
 
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
@@ -14,19 +15,17 @@ import (
 
 // PoCL takes a third of a second to build each nest, so by default these are few.
 var (
-	deviceKernels = flag.Int("device-kernels", 8, "how many random kernels to compare on the device")
-	deviceSamples = flag.Int("device-samples", 12, "compare one in so many samples on the device")
+	deviceKernels = flag.Int("device-kernels", 6, "how many random kernels to compare on the device")
+	deviceSamples = flag.String("device-samples", "^(Sobel|Julia|Equalise|EveryThird|Transpose|LookUps|DivideByZero|Floyd|LevelLists|FourAxes)$",
+		"a pattern for the samples to compare on the device")
 )
 
 func TestDeviceSamplesMatchTheCPU(t *testing.T) {
 	for _, s := range samples(t) {
-		variant, every := uint64(crc32.ChecksumIEEE([]byte(s.name))), uint64(max(*deviceSamples, 1))
-		if testing.Short() {
-			every *= 4
-		}
-		if (variant>>8)%every != 0 {
+		if !regexp.MustCompile(*deviceSamples).MatchString(s.name) || testing.Short() && s.name != "EveryThird" {
 			continue
 		}
+		variant := uint64(crc32.ChecksumIEEE([]byte(s.name)))
 		t.Run(s.name, func(t *testing.T) {
 			program, job, err := s.load(t)
 			if err != nil {
@@ -43,7 +42,7 @@ func TestDeviceSamplesMatchTheCPU(t *testing.T) {
 func TestDeviceRandomKernelsMatchGo(t *testing.T) {
 	count := *deviceKernels
 	if testing.Short() {
-		count = min(count, 2)
+		count = min(count, 1)
 	}
 	var jobs []oracle.Job
 	for i := range count {

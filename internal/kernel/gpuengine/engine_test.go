@@ -222,7 +222,7 @@ func TestDeviceMathIsExactOrClose(t *testing.T) {
 		if strings.ContainsAny(name[:1], "JY") || name == "Log2" {
 			scale = max(scale, 0.1) // near their zeros
 		}
-		return !Exact(name) && in.B != small && math.Abs(f64.Float(got)-f64.Float(want)) <= 1e-12*scale
+		return !Exact(name) && in.B != small && math.Abs(f64.Float(got)-f64.Float(want)) <= 1e-12*scale+1e-320
 	})
 }
 

@@ -29,8 +29,10 @@ type writer struct {
 	baseOf  []int // by access
 }
 
-// A base is a pointer shared by accesses that lie a few cells apart, which lets
-// the compiler see when one point's cell is the next one's neighbour.
+// A base is a pointer shared by accesses that move together. On a march the gaps
+// between them are in the source, which lets the compiler see when one point's cell
+// is the next one's neighbour. Otherwise they are words, so that the pieces of a
+// nest at its edges can share a build.
 type base struct {
 	access  int // the first
 	memory  int
@@ -115,17 +117,17 @@ func (w *writer) findBase(access int) int {
 	return len(w.bases) - 1
 }
 
-// near reports whether two accesses to one memory stay a few cells apart.
+// near reports whether two accesses to one memory can share a base.
 func (w *writer) near(i, j int) bool {
 	const few = 32
 	a, b, apart := &w.k.Accesses[i], &w.k.Accesses[j], w.operands[i].Offset-w.operands[j].Offset
 	for d := range a.Dims {
 		gap := a.Index[d].Const - b.Index[d].Const
-		if apart -= gap * w.operands[i].Strides[d]; a.Index[d].Coef != b.Index[d].Coef || max(gap, -gap) > few {
+		if apart -= gap * w.operands[i].Strides[d]; a.Index[d].Coef != b.Index[d].Coef || w.steps > 1 && max(gap, -gap) > few {
 			return false
 		}
 	}
-	return apart == 0 && a.Type == b.Type && a.Dims == b.Dims && w.operands[i].Strides == w.operands[j].Strides
+	return (apart == 0 || w.steps == 1) && a.Type == b.Type && a.Dims == b.Dims && w.operands[i].Strides == w.operands[j].Strides
 }
 
 // points opens the block that a thread runs at each of its places. With
@@ -183,11 +185,16 @@ func (w *writer) pointers() string {
 func (w *writer) cell(in *ir.Instr) string {
 	a, b := &w.k.Accesses[in.Imm], &w.bases[w.baseOf[in.Imm]]
 	var cells sum
+	if w.steps == 1 && int(in.Imm) != b.access {
+		cells.add(1, w.word((w.operands[in.Imm].Offset-w.operands[b.access].Offset)/a.Type.Size()))
+	}
 	for d := range a.Dims {
 		var index sum
 		x := &a.Index[d]
-		index.add(x.Const-w.k.Accesses[b.access].Index[d].Const, "1")
-		index.add(x.Coef[w.axes[march]], "(i64)t")
+		if w.steps > 1 {
+			index.add(x.Const-w.k.Accesses[b.access].Index[d].Const, "1")
+			index.add(x.Coef[w.axes[march]], "(i64)t")
+		}
 		for counter := ir.MaxAxes; counter < ir.MaxCounters; counter++ {
 			index.add(x.Coef[counter], fmt.Sprint("c", counter))
 		}
