@@ -174,7 +174,7 @@ func TestDeviceShortcomingsLeakNothing(t *testing.T) {
 			_, err := twice.Call(r, u)
 			dmatest.Says(t, err, c.want)
 			if *info = sound; d.Stats().Allocated != held {
-				return fmt.Errorf("after %q the device holds %d bytes, not %d", err, d.Stats().Allocated, held)
+				return fmt.Errorf("after %q the device holds %d bytes, not %d", c.want, d.Stats().Allocated, held)
 			}
 		}
 
