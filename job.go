@@ -35,11 +35,8 @@ const mostGoroutineRanks = 4096
 // Run runs body on n goroutine ranks and waits for them all. It returns the
 // first failure: a *RankError, a deadlock, or the end of ctx.
 func Run(ctx context.Context, n int, body func(*Rank) error) error {
-	ends, err := goroutineRanks(n)
-	if err != nil {
-		return err
-	}
-	return run(ctx, ends, core.Options{}, body)
+	_, err := Profile{}.run(ctx, func() ([]transport.Transport, error) { return goroutineRanks(n) }, core.Options{}, false, body)
+	return err
 }
 
 func goroutineRanks(n int) ([]transport.Transport, error) {
@@ -59,10 +56,6 @@ func goroutineRanks(n int) ([]transport.Transport, error) {
 	}
 }
 
-func run(ctx context.Context, ends []transport.Transport, options core.Options, body func(*Rank) error) error {
-	return core.Run(ctx, ends, options, func(r *core.Rank) error { return body((*Rank)(r)) })
-}
-
 // Launched reports whether "yonder launch", mpirun or srun started this process
 // as one rank of a job.
 func Launched() bool { return shm.Launched() || mpi.Launched() }
@@ -72,12 +65,11 @@ func Launched() bool { return shm.Launched() || mpi.Launched() }
 // GOMAXPROCS. It is meant for a program that then exits: after a failure it
 // does not wait long for ranks that are busy outside Yonder.
 func Join(ctx context.Context, body func(*Rank) error) error {
-	ends, err := ownRanks()
-	if err != nil {
-		return err
-	}
-	return run(ctx, ends, core.Options{Grace: 200 * time.Millisecond}, body)
+	_, err := Profile{}.run(ctx, ownRanks, core.Options{Grace: grace}, false, body)
+	return err
 }
+
+const grace = 200 * time.Millisecond
 
 func ownRanks() ([]transport.Transport, error) {
 	if shm.Launched() {

@@ -61,7 +61,7 @@ func (p *Posts) Wait(peer, tag int) (from, posted int) {
 		}
 		searched = len(p.unmatched)
 		var next post
-		r.Wait(peer, func() string { return describePost(r.WorldID(peer), tag) }, func() bool {
+		r.Await("Posts.Wait", peer, func() string { return describePost(r.WorldID(peer), tag) }, func() bool {
 			var outcome core.Outcome
 			next.peer, outcome, next.vouched = p.tags.core.SetAside(view.BytesOf(&next.tag))
 			return outcome == core.Received

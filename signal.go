@@ -55,7 +55,7 @@ func WaitAny(r *Rank, arrivals ...Arrival) (index int) {
 	if len(arrivals) == 0 || slices.ContainsFunc(arrivals, func(a Arrival) bool { return a.Signal == nil }) {
 		r.core().Misuse("WaitAny", "it needs at least one arrival, and a signal in each")
 	}
-	r.core().Wait(core.Anyone, func() string {
+	r.core().Await("WaitAny", core.Anyone, func() string {
 		var each []string
 		for _, a := range arrivals {
 			each = append(each, a.Signal.core().Describe(core.Anyone, a.N))
@@ -65,6 +65,6 @@ func WaitAny(r *Rank, arrivals ...Arrival) (index int) {
 		index = slices.IndexFunc(arrivals, func(a Arrival) bool { return a.Signal.core().Count(core.Anyone) >= a.N })
 		return index >= 0
 	})
-	arrivals[index].Signal.core().Vouch(core.Anyone, arrivals[index].N)
+	arrivals[index].Signal.Wait(arrivals[index].N)
 	return index
 }

@@ -23,13 +23,14 @@ import (
 var peers embed.FS
 
 var suites = map[string]func(context.Context, *harness.Env) error{
-	"cluster": clusterSuite,
-	"dma":     dmaSuite,
-	"gpu":     gpuSuite,
-	"halo":    haloSuite,
-	"runtime": runtimeSuite,
-	"kernels": kernelsSuite,
-	"stencil": stencilSuite,
+	"cluster":   clusterSuite,
+	"debugging": debuggingSuite,
+	"dma":       dmaSuite,
+	"gpu":       gpuSuite,
+	"halo":      haloSuite,
+	"runtime":   runtimeSuite,
+	"kernels":   kernelsSuite,
+	"stencil":   stencilSuite,
 }
 
 func main() {

@@ -53,21 +53,11 @@ type standIn struct {
 	failure                     error
 }
 
-func (q *Queue) startChecked(d *Descriptor, tag Tag, fenced bool) {
-	s := q.newStandIn(d, tag, fenced)
-	if q.atOnce(d.cost, 1<<tag) {
-		_, _ = q.runChecked(s, nil, nil) // it can neither pause nor fail
-		return
-	}
-	c := q.vacancy()
-	c.needs, c.ports, c.standIn = d.needs, d.ports, s
-	q.enqueue(c, tag, fenced)
-}
-
-func (q *Queue) newStandIn(d *Descriptor, tag Tag, fenced bool) *standIn {
-	l, t, steps := q.ledger, &q.ledger.tags[tag], d.steps
+func (q *Queue) newStandIn(planned command, tag Tag, fenced bool) *standIn {
+	l, t, steps := q.ledger, &q.ledger.tags[tag], planned.steps
 	s := &standIn{follows: append(slices.Clone(l.barrier), t.barrier), sent: new(check.Mark)}
-	s.command = command{steps: steps, needs: d.needs, lastRead: d.lastRead, playedBy: s}
+	s.command = planned
+	s.command.playedBy = s
 	if fenced {
 		s.follows = append(s.follows, t.arrived)
 	}
@@ -131,6 +121,9 @@ func (s *standIn) play(q *Queue) (how int) {
 		m.Acquire()
 	}
 	c := &s.command
+	if q.tracer != nil {
+		defer q.beginCommand(c.name, c.bytes).end()
+	}
 	if c.err = s.getFailure(); c.needs == 0 {
 		q.playSteps(c)
 	} else {
@@ -220,13 +213,6 @@ func (b *buffer) touch(write bool) {
 	if b.size > 0 && b.inMemory() {
 		check.Touch(new(b.hostView()), write)
 	}
-}
-
-// reach returns part of a buffer that is in memory, for a stand-in to copy by
-// itself. A put or get would join the order of the rank's others.
-func (b *buffer) reach(part view.View) *view.View {
-	part.Space, part.Bytes = view.Host, b.memory()
-	return &part
 }
 
 // seal is Barrier.

@@ -115,11 +115,15 @@ func (q *Queue) ResumeWith(tag Tag, rest []Element) error {
 	if err != nil {
 		return fmt.Errorf("dma: ResumeWith: %w", err)
 	}
+	before := q.stats.Bytes
 	for _, e := range c.rest {
 		q.stats.Bytes -= int64(e.Count * s.elem)
 	}
 	for _, e := range rest {
 		q.stats.Bytes += int64(e.Count * s.elem)
+	}
+	if q.tracer != nil {
+		q.countMapped(s, int(q.stats.Bytes-before))
 	}
 	c.edited = append(c.edited[:0], rest...)
 	c.rest = c.edited

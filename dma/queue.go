@@ -11,6 +11,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -41,6 +42,9 @@ type Queue struct {
 	tags     int
 	limits   *Limits
 	shuffler *shuffler
+	tracer   *trace.Recorder // nil unless the job is traced
+	track    string
+	watched  bool    // traced, or checked for races
 	ledger   *ledger // nil without the race checker
 
 	reserved tagSet
@@ -89,6 +93,10 @@ func NewQueue(r *yonder.Rank, options Options) *Queue {
 	if q.r.Checker() != nil {
 		q.ledger = &ledger{ports: map[*port]*check.Mark{}}
 	}
+	if q.tracer = q.r.Tracer(); q.tracer != nil {
+		q.track = q.tracer.QueueName()
+	}
+	q.watched = q.tracer != nil || q.ledger != nil
 	q.startEngine = q.r.Starter(q.engine)
 	if seed := cmp.Or(options.Shuffle, q.r.Shuffle()); seed != 0 {
 		q.shuffler = newShuffler(q, seed)
@@ -176,8 +184,8 @@ func (q *Queue) start(op string, d *Descriptor, tag Tag, fenced bool) {
 		}
 	}
 	q.count(d.cost)
-	if race.Enabled && q.ledger != nil {
-		q.startChecked(d, tag, fenced)
+	if q.watched {
+		q.startWatched(op, d, tag, fenced)
 		return
 	}
 	if q.atOnce(d.cost, set) {
@@ -204,8 +212,8 @@ func (q *Queue) copy(op string, dst, src *buffer, elem int, tag Tag, fenced bool
 		total.needs = dst.needs() | src.needs()
 	}
 	q.count(total)
-	if race.Enabled && q.ledger != nil {
-		q.startChecked(&Descriptor{steps: []step{{dst: *dst, src: *src}}, cost: total}, tag, fenced)
+	if q.watched {
+		q.startWatched(op, &Descriptor{steps: []step{{dst: *dst, src: *src}}, cost: total}, tag, fenced)
 		return
 	}
 	if q.atOnce(total, set) {

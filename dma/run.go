@@ -43,6 +43,9 @@ func (q *Queue) run(c *command) (stopped bool, err error) {
 	if race.Enabled && c.standIn != nil {
 		return q.runChecked(c.standIn, c.err, func() { q.markRead(c) })
 	}
+	if q.tracer != nil {
+		defer q.beginCommand(c.name, c.bytes).end()
+	}
 	if c.err != nil {
 		return false, c.err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 type state uint8
@@ -36,6 +37,9 @@ type command struct {
 
 	progress
 	edited []Element // storage for ResumeWith
+
+	name  string // for the timeline
+	bytes int
 
 	standIn  *standIn // under the race checker, what runs in this command's place
 	playedBy *standIn // if this command is a stand-in's own
@@ -158,6 +162,9 @@ func (q *Queue) help(set tagSet) {
 
 // finish runs a claimed command until it ends or pauses.
 func (q *Queue) finish(c *command) {
+	if q.tracer != nil && q.shuffler == nil {
+		defer q.tracer.Begin(trace.Transfer, "help the queue", trace.NoPeer, c.bytes).End()
+	}
 	stopped, err := q.run(c)
 	q.mu.Lock()
 	defer q.mu.Unlock()

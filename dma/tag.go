@@ -132,7 +132,7 @@ func (q *Queue) await(what string, set tagSet, help bool, done func() bool) {
 	case help:
 		q.help(set)
 	}
-	q.r.Wait(core.Anyone, func() string { return q.describeWait(what, set) }, done)
+	q.r.Await("Queue.Wait", core.Anyone, func() string { return q.describeWait(what, set) }, done)
 }
 
 func (q *Queue) describeWait(what string, set tagSet) string {

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/yonder-hpc/yonder/internal/core"
-	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -97,10 +96,17 @@ func (b *buffer) eachCut(piece []byte, at int, reading bool) (err error) {
 	return err
 }
 
+// reach returns part of a buffer that is in memory, for a plain copy. The race
+// checker would take a put or get to be in order with the rank's others.
+func (b *buffer) reach(part view.View) view.View {
+	part.Space, part.Bytes = view.Host, b.memory()
+	return part
+}
+
 // read copies part of b to host memory. With write, it is all that a space provides.
 func (b *buffer) read(host, part *view.View) error {
-	if race.Enabled && b.inMemory() {
-		view.Copy(host, b.reach(*part))
+	if b.inMemory() {
+		view.Copy(host, new(b.reach(*part)))
 		return nil
 	}
 	switch b.space {
@@ -110,16 +116,14 @@ func (b *buffer) read(host, part *view.View) error {
 		return readFile(b.file, host.Bytes[host.Offset:][:host.Size()], *part)
 	case view.Device:
 		return b.device.Device.Read(host, b.span(part))
-	default:
-		view.Copy(host, part)
 	}
 	return nil
 }
 
 // write copies host memory to part of b.
 func (b *buffer) write(part, host *view.View) error {
-	if race.Enabled && b.inMemory() {
-		view.Copy(b.reach(*part), host)
+	if b.inMemory() {
+		view.Copy(new(b.reach(*part)), host)
 		return nil
 	}
 	switch b.space {
@@ -129,8 +133,6 @@ func (b *buffer) write(part, host *view.View) error {
 		return writeFile(b.file.(io.WriterAt), part, host.Bytes[host.Offset:][:host.Size()])
 	case view.Device:
 		return b.device.Device.Write(host, b.span(part))
-	default:
-		view.Copy(part, host)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (m *Mailbox) Cap() int { return len(m.ring) }
 // Send blocks while the mailbox is full, and adds v. It panics if the mailbox is
 // closed, or if it is full and its worker has ended.
 func (m *Mailbox) Send(v uint64) {
-	m.worker.group.r.Wait(core.Anyone, func() string { return "waits for room in " + m.describe() }, func() bool {
+	m.worker.group.r.Await("Mailbox.Send", core.Anyone, func() string { return "waits for room in " + m.describe() }, func() bool {
 		abandoned := m.abandoned.Load()
 		sent := m.put(v)
 		if !sent && abandoned {
@@ -57,7 +57,7 @@ func (m *Mailbox) TrySend(v uint64) (sent bool) { return m.worker.group.r.Poll(m
 // Recv blocks until there is a value, and takes it. It reports false once the
 // mailbox is closed and empty.
 func (m *Mailbox) Recv() (v uint64, ok bool) {
-	m.worker.group.r.Wait(core.Anyone, func() string { return "waits for a value in " + m.describe() }, func() bool {
+	m.worker.group.r.Await("Mailbox.Recv", core.Anyone, func() string { return "waits for a value in " + m.describe() }, func() bool {
 		var closed bool
 		v, ok, closed = m.take()
 		return ok || closed

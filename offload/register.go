@@ -58,7 +58,7 @@ func (s *Register) NewWrite(v uint64) *dma.Descriptor {
 
 // Read blocks until there has been a write since the last read, and takes the value.
 func (s *Register) Read() (v uint64) {
-	s.worker.group.r.Wait(core.Anyone, func() string {
+	s.worker.group.r.Await("Register.Read", core.Anyone, func() string {
 		return fmt.Sprintf("waits for signal register %d of worker %d", s.number, s.worker.id)
 	}, func() (ok bool) {
 		v, ok = s.take()

@@ -9,6 +9,7 @@ import (
 	"github.com/yonder-hpc/yonder/dma"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/sysmem"
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 // A Config describes a group of workers. The zero value is ready to use.
@@ -111,6 +112,10 @@ func Run(r *yonder.Rank, config Config, body func(*Worker) error) { Start(r, con
 
 func (w *Worker) run(r *yonder.Rank, body func(*Worker) error) error {
 	w.rank = r
+	if tracer := w.group.r.Tracer(); tracer != nil {
+		tracer.Enter(fmt.Sprint("worker ", w.id), trace.Program)
+		defer tracer.Leave()
+	}
 	err := body(w)
 	if err == nil {
 		err = w.queue.WaitIdle()
@@ -133,7 +138,7 @@ func (g *Group) Wait() {
 	for _, w := range g.workers {
 		w.inbox.Close()
 	}
-	g.r.Wait(core.Anyone, func() string { return fmt.Sprintf("waits for %d of its workers to end", g.running.Load()) },
+	g.r.Await("Group.Wait", core.Anyone, func() string { return fmt.Sprintf("waits for %d of its workers to end", g.running.Load()) },
 		func() bool { return g.running.Load() == 0 })
 }
 
@@ -162,7 +167,7 @@ func (g *Group) Register(worker, number int) *Register {
 // worker. It reports false once all the outboxes are closed and empty.
 func (g *Group) RecvAny() (v uint64, worker int, ok bool) {
 	first := int(g.turn.Load())
-	g.r.Wait(core.Anyone, func() string { return "waits for a value in any worker's outbox" }, func() bool {
+	g.r.Await("Group.RecvAny", core.Anyone, func() string { return "waits for a value in any worker's outbox" }, func() bool {
 		drained := true
 		for i := range g.workers {
 			worker = (first + i) % len(g.workers)

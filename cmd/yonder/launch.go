@@ -13,6 +13,7 @@ import (
 
 func launchCommand() *cobra.Command {
 	var job launch.Job
+	var tracing traceFlags
 	cmd := &cobra.Command{
 		Use:   "launch [flags] PROGRAM [ARG...]",
 		Short: "Run a program's ranks as processes on this host",
@@ -24,6 +25,7 @@ job ends, and no process outlives the launcher.`,
 			if len(args) == 0 {
 				return errors.New("launch needs a program to run, as in: yonder launch -n 4 ./prog")
 			}
+			job.Env = tracing.settings()
 			job.Command, job.Stdin, job.Stdout, job.Stderr = args, os.Stdin, cmd.OutOrStdout(), cmd.ErrOrStderr()
 			status, err := job.Run(cmd.Context())
 			if err != nil {
@@ -38,5 +40,6 @@ job ends, and no process outlives the launcher.`,
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().IntVarP(&job.Ranks, "ranks", "n", runtime.GOMAXPROCS(0), "how many ranks")
 	cmd.Flags().BoolVar(&job.Prefix, "prefix", false, "start each line of output with its rank")
+	tracing.add(cmd)
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/yonder-hpc/yonder/internal/sysmem"
+	"github.com/yonder-hpc/yonder/internal/trace"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -40,6 +41,9 @@ func (e *endpoint) countHeld(bytes int) { e.unseen(func() { e.heldBytes.Add(int6
 
 func (r *Rank) alloc(c call, elem, length int) *Region {
 	op := c.kind.String()
+	if r.e.tracer != nil {
+		defer r.begin(trace.Wait, op, Anyone, 0).End()
+	}
 	r.checkLength(op, elem, length)
 	lengths := gatherAll(r, c, length)
 	a := &Region{r: r, elem: elem, parts: make([]segment, r.size)}

@@ -48,7 +48,7 @@ func (r *Rank) Finally(audit func() error) {
 		if e.job.stopped.Load() {
 			return
 		}
-		r.Wait(Anyone, func() string { return "has returned, and waits for its other goroutines" },
+		r.wait(Anyone, func() string { return "has returned, and waits for its other goroutines" },
 			func() bool { return e.live.Load() == 1 })
 		if err := audit(); err != nil {
 			r.Fail(err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 // A Chan carries fixed-size messages between the ranks of a team. A rank's
@@ -53,7 +54,7 @@ func (c *Chan) shared() bool { return !c.links.r.e.alone() }
 
 // ready returns the link with peer if it exists and needs no lock or other check.
 func (c *Chan) ready(peer int) *link {
-	if e := c.links.r.e; !e.alone() || e.job.stopped.Load() || uint(peer) >= uint(len(c.links.peers)) {
+	if e := c.links.r.e; !e.alone() || e.tracer != nil || e.job.stopped.Load() || uint(peer) >= uint(len(c.links.peers)) {
 		return nil
 	}
 	return c.links.peers[peer]
@@ -68,6 +69,11 @@ func (c *Chan) push(peer int, message []byte, insist bool) bool {
 	}
 	if outcome == Closed {
 		c.links.r.Misuse("Send", "the channel to rank %d is closed", peer)
+	}
+	if e := c.links.r.e; e.tracer != nil && outcome == Received {
+		to := &c.links.directory.parts[peer]
+		e.tracer.Count(e.id, to.owner, len(message))
+		e.tracer.Depart(to.mailbox())
 	}
 	return outcome == Received
 }
@@ -113,7 +119,9 @@ func (c *Chan) Send(peer int, message []byte) {
 
 func (c *Chan) sendSlowly(peer int, message []byte) {
 	r := c.links.r
-	c.links.directory.part("Send", peer)
+	if c.links.directory.part("Send", peer); r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "Send", peer, len(message)).End()
+	}
 	if c.push(peer, message, false) || r.e.waiter.Spin(func() bool { return c.push(peer, message, false) }) {
 		return
 	}
@@ -161,12 +169,24 @@ func (c *Chan) pullFrom(dst []byte, peer int) Outcome {
 }
 
 func (c *Chan) pull(dst []byte, peer int) (from int, outcome Outcome) {
-	if race.Enabled && c.links.r.e.checker != nil {
-		from, outcome, vouched := c.checkedPull(dst, peer)
+	from, outcome, vouched := c.take(dst, peer)
+	if race.Enabled {
 		vouched.Acquire()
-		return from, outcome
 	}
-	return c.pullAny(dst, peer)
+	return from, outcome
+}
+
+func (c *Chan) take(dst []byte, peer int) (from int, outcome Outcome, vouched *check.Mark) {
+	r := c.links.r
+	if race.Enabled && r.e.checker != nil {
+		from, outcome, vouched = c.checkedPull(dst, peer)
+	} else {
+		from, outcome = c.pullAny(dst, peer)
+	}
+	if r.e.tracer != nil && outcome == Received {
+		r.e.tracer.Arrive(c.links.directory.parts[r.id].mailbox(), r.WorldID(from), trace.Next)
+	}
+	return from, outcome, vouched
 }
 
 func (c *Chan) pullAny(dst []byte, peer int) (from int, outcome Outcome) {
@@ -219,11 +239,7 @@ func (c *Chan) TryRecv(dst []byte, peer int) (from int, outcome Outcome) {
 // until the caller acquires its mark.
 func (c *Chan) SetAside(dst []byte) (from int, outcome Outcome, vouched *check.Mark) {
 	c.checkSender(Anyone)
-	if race.Enabled && c.links.r.e.checker != nil {
-		return c.checkedPull(dst, Anyone)
-	}
-	from, outcome = c.pullAny(dst, Anyone)
-	return from, outcome, nil
+	return c.take(dst, Anyone)
 }
 
 // RecvFrom is Recv from one rank. It reports false for Closed.
@@ -242,10 +258,13 @@ func (c *Chan) RecvFrom(dst []byte, peer int) bool {
 
 // Recv is TryRecv that blocks for as long as the outcome is Empty.
 func (c *Chan) Recv(dst []byte, peer int) (from int, outcome Outcome) {
-	if from, outcome = c.TryRecv(dst, peer); outcome != Empty {
+	r := c.links.r
+	if c.checkSender(peer); r.e.tracer != nil {
+		defer r.begin(trace.Wait, "Recv", peer, len(dst)).End()
+	}
+	if from, outcome = c.pull(dst, peer); outcome != Empty {
 		return from, outcome
 	}
-	r := c.links.r
 	r.Wait(peer, func() string {
 		if peer == Anyone {
 			return "waits in Recv for a message from any rank"

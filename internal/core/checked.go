@@ -122,8 +122,8 @@ func (s *Signal) recordChecked(peer int) {
 
 func (s *Signal) log() *check.Log { return shared[check.Log](&s.region.parts[s.region.r.id]) }
 
-// Vouch follows a Count of at least n, and gives the order that Wait would.
-func (s *Signal) Vouch(peer, n int) {
+// vouch follows a Count of at least n.
+func (s *Signal) vouch(peer, n int) {
 	if race.Enabled && s.region.r.e.checker != nil {
 		s.log().Await(peer, n)
 	}
@@ -132,7 +132,7 @@ func (s *Signal) Vouch(peer, n int) {
 // Admit is Wait for a signal on which each arrival from peer admits some puts to
 // it. It promises to order those puts, and not the caller. It is called once for each n.
 func (s *Signal) Admit(peer, n int) {
-	s.await(peer, n)
+	s.await("wait for the receiver", peer, n)
 	if r := s.region.r; race.Enabled && r.e.checker != nil {
 		r.e.checker.Gate(r.WorldID(peer), s.log().Take(peer))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 // In this file count is a length in elements, which ranks must agree on, and
@@ -37,6 +38,9 @@ func (t tree) led(distance, span int) int { return min(span, t.size-t.node-dista
 
 // Broadcast copies root's data to every rank's.
 func (r *Rank) Broadcast(typ *Type, count int, data []byte, root int) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "Broadcast", Anyone, len(data)).End()
+	}
 	l, c := &r.lanes[0], r.rooted(broadcastCall, typ, count, root)
 	l.agree(&c, nil, 1, nil)
 	for at := 0; at < len(data); at += relayBytes {
@@ -68,6 +72,9 @@ func (l *lane) relay(c *call, piece []byte, t tree, rankOf func(int) int) {
 
 // Gather copies each rank's src into root's dst, in rank order.
 func (r *Rank) Gather(typ *Type, count int, dst, src []byte, root int) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "Gather", Anyone, len(src)).End()
+	}
 	l, c, t, block := &r.lanes[0], r.rooted(gatherCall, typ, count, root), r.tree(root), len(src)
 	l.agree(&c, nil, 1, nil)
 	if block > longestShort { // bandwidth matters, not hops
@@ -95,6 +102,9 @@ func (r *Rank) Gather(typ *Type, count int, dst, src []byte, root int) {
 
 // Scatter copies the blocks of root's src to each rank's dst, in rank order.
 func (r *Rank) Scatter(typ *Type, count int, dst, src []byte, root int) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "Scatter", Anyone, len(dst)).End()
+	}
 	l, c, t, block := &r.lanes[0], r.rooted(scatterCall, typ, count, root), r.tree(root), len(dst)
 	l.agree(&c, nil, 1, nil)
 	if block > longestShort {
@@ -124,6 +134,9 @@ func (r *Rank) Scatter(typ *Type, count int, dst, src []byte, root int) {
 
 // AllGather copies each rank's src into every rank's dst, in rank order.
 func (r *Rank) AllGather(t *Type, count int, dst, src []byte) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "AllGather", Anyone, len(src)).End()
+	}
 	copy(dst[r.id*len(src):], src)
 	r.lanes[0].allGather(&call{kind: allGatherCall, length: count, typeID: t.ID}, dst)
 }
@@ -161,6 +174,9 @@ func (l *lane) doubleUp(c *call, all []byte, id, n int, first func(int) int) {
 
 // AllToAll copies block j of rank i's src to block i of rank j's dst, which may be src.
 func (r *Rank) AllToAll(t *Type, count int, dst, src []byte) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "AllToAll", Anyone, len(src)).End()
+	}
 	l, c := &r.lanes[0], call{kind: allToAllCall, length: count, typeID: t.ID}
 	l.agree(&c, nil, 1, nil)
 	n, block := r.size, len(src)/r.size
@@ -203,6 +219,9 @@ func (l *lane) forwardAll(c *call, dst, src []byte, block int) {
 
 // SendRecvReplace sends data to one rank and replaces it with another's. Either may be -1 for none.
 func (r *Rank) SendRecvReplace(t *Type, count int, data []byte, to, from int) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "SendRecvReplace", Anyone, len(data)).End()
+	}
 	l, c := &r.lanes[0], call{kind: replaceCall, length: count, typeID: t.ID}
 	r.Check()
 	for _, peer := range [...]int{to, from} {

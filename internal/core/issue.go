@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -106,8 +107,15 @@ func (r *Rank) Flush() {
 	}
 	e.fence.Add(1) // drains the store buffer
 	if e.indirect {
-		e.drain(false)
+		r.awaitArrival()
 	}
+}
+
+func (r *Rank) awaitArrival() {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Wait, "Flush", Anyone, 0).End()
+	}
+	r.e.drain(false)
 }
 
 // drain sends an empty operation after the outstanding ones to each target,

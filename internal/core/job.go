@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder/internal/check"
+	"github.com/yonder-hpc/yonder/internal/trace"
 	"github.com/yonder-hpc/yonder/internal/transport"
 )
 
@@ -25,6 +26,8 @@ type Options struct {
 	Grace time.Duration
 	// Shuffle, if not zero, is the seed of each DMA queue that sets none.
 	Shuffle uint64
+	// Tracing, if not nil, may ask for a record of the job. All ranks give one, or none.
+	Tracing *Tracing
 	// Observer, if not nil, hears every event of every operation, from any
 	// goroutine. It turns off direct access, which makes no records.
 	Observer func(*transport.Op, transport.Event)
@@ -42,8 +45,9 @@ type job struct {
 	endpoints []*endpoint
 	checking  check.Job
 
-	mu    sync.Mutex
-	cause error
+	mu          sync.Mutex
+	cause       error
+	fetchedLogs []*trace.Log
 }
 
 var errEnded = errors.New("every rank has returned")
@@ -70,6 +74,7 @@ func Run(ctx context.Context, ends []transport.Transport, options Options, body 
 	if err == nil {
 		j.stop(errEnded)
 	}
+	j.collectLogs()
 	j.mu.Unlock()
 	for _, t := range ends {
 		if closeErr := t.Close(); err == nil {

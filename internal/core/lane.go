@@ -28,13 +28,14 @@ const (
 	replaceCall
 	startBarrierCall
 	startAllReduceCall
+	traceCall
 )
 
 func (k callKind) String() string {
 	return [...]string{
 		"Barrier", "Alloc", "Free", "NewSignal", "NewChan", "NewLock", "Split", "Broadcast", "Reduce", "AllReduce",
 		"Scan", "ExclusiveScan", "Gather", "Scatter", "AllGather", "AllToAll", "SendRecvReplace",
-		"StartBarrier", "StartAllReduce",
+		"StartBarrier", "StartAllReduce", "the start of tracing",
 	}[k]
 }
 
@@ -50,7 +51,7 @@ const callBytes = 24
 
 func (c call) String() string {
 	switch c.kind {
-	case barrierCall, signalCall, splitCall, startBarrierCall:
+	case barrierCall, signalCall, splitCall, startBarrierCall, traceCall:
 		return c.kind.String()
 	case allocCall:
 		return "Alloc of " + typeName(c.typeID)
@@ -158,6 +159,9 @@ func (l *lane) stream(c *call, to int, src []byte, from, size, grain int, take f
 		r.Misuse(c.kind.String(), "another goroutine of this rank is in a collective of the same team")
 	}
 	l.busy = true
+	if r.e.tracer != nil {
+		l.countSent(c, to, len(src))
+	}
 	if to == from && to != nobody && size == len(src) && size <= shortPayload && l.swap(c, to, src, take) {
 		l.busy = false
 		return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
@@ -43,6 +44,9 @@ func (l *Lock) Free() { l.region.Free() }
 // Lock blocks until this goroutine holds the lock.
 func (l *Lock) Lock() {
 	r, home := l.region.r, l.region.part("Lock", l.home)
+	if r.e.tracer != nil {
+		defer r.begin(trace.Wait, "Lock", l.home, 0).End()
+	}
 	ticket := l.tickets.Add(1) - 1
 	r.Wait(Anyone, func() string { return "waits in Lock, which this rank holds or awaits already" },
 		func() bool { return l.serving.Load() == ticket })
@@ -64,6 +68,9 @@ func (l *Lock) Lock() {
 // Unlock completes this rank's puts and passes the lock on.
 func (l *Lock) Unlock() {
 	r, home := l.region.r, l.region.part("Unlock", l.home)
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "Unlock", l.home, 0).End()
+	}
 	if !l.held.Swap(false) {
 		r.Misuse("Unlock", "this rank does not hold the lock")
 	}

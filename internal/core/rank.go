@@ -7,6 +7,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 	"github.com/yonder-hpc/yonder/internal/wait"
@@ -27,6 +28,8 @@ type endpoint struct {
 	world     *Rank
 	homes     *Region
 	status    *status
+	tracer    *trace.Recorder // nil unless the job is traced
+	traced    atomic.Bool     // tells other goroutines that it has been set
 	notify    func(*transport.Op, transport.Event)
 	lastType  atomic.Pointer[Type]
 	heldBytes atomic.Int64 // by this host's parts of the regions that this rank shares
@@ -48,11 +51,12 @@ type endpoint struct {
 
 // status begins each rank's home segment. Other ranks read and write it.
 type status struct {
-	quiet     atomic.Uint64 // epoch<<32 | the rounds for which the rank has been blocked
-	returned  atomic.Uint64
-	departed  atomic.Uint64 // how many children have returned, with all their descendants
-	dismissed atomic.Uint64
-	report    [2016]byte // what the rank waits for, padded with zeros
+	quiet            atomic.Uint64 // epoch<<32 | the rounds for which the rank has been blocked
+	returned         atomic.Uint64
+	departed         atomic.Uint64 // how many children have returned, with all their descendants
+	dismissed        atomic.Uint64
+	logKey, logBytes atomic.Uint64 // the segment that holds its trace, once it has returned
+	report           [2000]byte    // what the rank waits for, padded with zeros
 }
 
 // Offsets in a home segment.
@@ -61,6 +65,8 @@ const (
 	returnedAt
 	departedAt
 	dismissedAt
+	logKeyAt
+	logBytesAt
 	reportAt
 	homeDirectoryAt = 2048
 )
@@ -115,7 +121,8 @@ func (e *endpoint) run(body func(*Rank) error) {
 		e.check()
 		e.openHomes()
 		watcher.Go(func() { e.protect(func() error { return e.watch(quit) }) })
-		return body(e.world)
+		e.startTracing()
+		return e.traceBody("main", func() error { return body(e.world) })
 	})
 }
 
@@ -137,16 +144,19 @@ func (e *endpoint) leave() error {
 	e.runDeferred()
 	e.job.failIfCanceled()
 	r := e.world
-	r.Wait(Anyone, func() string { return "has returned, and waits for its other goroutines" },
+	r.wait(Anyone, func() string { return "has returned, and waits for its other goroutines" },
 		func() bool { return e.live.Load() == 1 })
 	e.drain(true)
+	e.offerLog()
 	e.status.returned.Store(1)
 	children := e.homes.parts[min(2*e.id+1, r.size):min(2*e.id+3, r.size)]
 	returned := func() string { return "has returned" }
-	r.Wait(Anyone, returned, func() bool { return e.status.departed.Load() == uint64(len(children)) })
+	r.wait(Anyone, returned, func() bool { return e.status.departed.Load() == uint64(len(children)) })
 	if e.id != 0 {
 		e.homes.parts[(e.id-1)/2].post(transport.Add, departedAt, 1)
-		r.Wait(Anyone, returned, func() bool { return e.status.dismissed.Load() != 0 })
+		r.wait(Anyone, returned, func() bool { return e.status.dismissed.Load() != 0 })
+	} else {
+		e.fetchLogs()
 	}
 	for i := range children {
 		children[i].post(transport.Swap, dismissedAt, 1)
@@ -183,7 +193,7 @@ func (r *Rank) Go(f func(*Rank) error) {
 		wait.Enter()
 		defer wait.Leave()
 		defer r.Release()
-		r.e.protect(func() error { return f(&Rank{r.e, r.team}) })
+		r.e.protect(func() error { return r.e.traceBody("goroutine", func() error { return f(&Rank{r.e, r.team}) }) })
 	})
 }
 

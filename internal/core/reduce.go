@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 // A Fold combines whole elements from another rank with this rank's own, which
@@ -105,6 +106,9 @@ func (l *lane) halve(c *call, q cube, distance int, data []byte, low, high, elem
 
 	// Answering in the slot that brought the operands moves each cache line
 	// twice, where two one-way rings would move and invalidate it four times.
+	if l.r.e.tracer != nil {
+		l.countSent(c, peer, len(theirs)+len(mine))
+	}
 	k := l.loans.with(peer)
 	lent := l.loans.reserve(k, false)[loanAt:]
 	copy(lent, theirs)
@@ -146,17 +150,26 @@ func (l *lane) meet(c *call, data []byte, elem int, fold Fold) {
 
 // Barrier is Flush, and then blocks until every rank of the team has called it.
 func (r *Rank) Barrier() {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Wait, "Barrier", Anyone, 0).End()
+	}
 	r.Flush()
 	r.lanes[0].agree(&call{kind: barrierCall}, nil, 1, nil)
 }
 
 // AllReduce folds every rank's count elements, whose memory is data, in place.
 func (r *Rank) AllReduce(t *Type, count int, data []byte, fold Fold) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "AllReduce", Anyone, len(data)).End()
+	}
 	r.lanes[0].agree(&call{kind: allReduceCall, length: count, typeID: t.ID}, data, t.Size, fold)
 }
 
 // Reduce is AllReduce for callers that keep only root's result.
 func (r *Rank) Reduce(t *Type, count int, data []byte, root int, fold Fold) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "Reduce", Anyone, len(data)).End()
+	}
 	c := r.rooted(reduceCall, t, count, root)
 	r.lanes[0].agree(&c, data, t.Size, fold)
 }
@@ -164,6 +177,9 @@ func (r *Rank) Reduce(t *Type, count int, data []byte, root int, fold Fold) {
 // Scan folds into data that of all lower ranks. If exclusive is set each rank
 // then takes its predecessor's result, and rank 0 zeros.
 func (r *Rank) Scan(t *Type, count int, data []byte, exclusive bool, fold Fold) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, "Scan", Anyone, len(data)).End()
+	}
 	l, c := &r.lanes[0], call{kind: scanCall, length: count, typeID: t.ID}
 	if exclusive {
 		c.kind = exclusiveScanCall

@@ -93,12 +93,32 @@ func (a *Region) refuse(op string, peer, offset, count int) {
 // Put copies count elements, whose memory is src, into peer's part. It returns
 // when src may be reused.
 func (a *Region) Put(peer, offset, count int, src []byte) {
-	if s := a.span("Put", peer, offset, count); race.Enabled && s.e.checker != nil {
-		s.checkedPutBytes(offset*a.elem, src)
-	} else if s.direct {
+	if s := a.span("Put", peer, offset, count); s.plain {
 		view.Move(s.mem[offset*a.elem:], src)
 	} else {
-		s.stage(transport.Put, offset*a.elem, src, transport.Atomic{})
+		s.put(offset*a.elem, src, nil, 0)
+	}
+}
+
+// put is Put, or PutSignal with the peer's number in the signal's team, by any path.
+func (s *segment) put(offset int, src []byte, signal *Signal, peer int) {
+	name, arrival := "Put", transport.Atomic{}
+	if signal != nil {
+		name, arrival = "PutSignal", signal.arrival(peer)
+	}
+	if s.e.tracer != nil {
+		defer s.sending(name, len(src)).End()
+	}
+	switch {
+	case race.Enabled && s.e.checker != nil:
+		s.checkedPutBytes(offset, src)
+	case s.direct:
+		view.Move(s.mem[offset:], src)
+	default:
+		s.stage(transport.Put, offset, src, arrival)
+	}
+	if signal != nil {
+		signal.recordTraced(peer, !s.direct)
 	}
 }
 
@@ -109,19 +129,21 @@ func (a *Region) PutSignal(peer, offset, count int, src []byte, signal *Signal) 
 	if !signal.sharesTeam(a.r) {
 		peer = signal.peerAt(a.r, op, s)
 	}
-	if race.Enabled && s.e.checker != nil {
-		s.checkedPutBytes(offset*a.elem, src)
-	} else if s.direct {
-		view.Move(s.mem[offset*a.elem:], src)
-	} else {
-		s.stage(transport.Put, offset*a.elem, src, signal.arrival(peer))
+	if !s.plain {
+		s.put(offset*a.elem, src, signal, peer)
+		return
 	}
-	signal.record(peer, !s.direct)
+	view.Move(s.mem[offset*a.elem:], src)
+	signal.record(peer, false)
 }
 
 // Get copies count elements from peer's part into dst, and returns when it is filled.
 func (a *Region) Get(dst []byte, peer, offset, count int) {
-	a.span("Get", peer, offset, count).get(dst, offset*a.elem)
+	if s := a.span("Get", peer, offset, count); s.plain {
+		view.Move(dst, s.mem[offset*a.elem:][:len(dst)])
+	} else {
+		s.getTraced(dst, offset*a.elem)
+	}
 }
 
 // PutView copies src, in Host space, to the bytes that dst selects in peer's
@@ -130,19 +152,26 @@ func (a *Region) Get(dst []byte, peer, offset, count int) {
 func (a *Region) PutView(peer int, dst, src *view.View, signal *Signal) {
 	const op = "strided put"
 	s := a.checkViews(op, peer, src, dst)
+	if s.e.tracer != nil {
+		defer s.sending("Put", src.Size()).End()
+	}
 	if signal == nil {
 		s.transfer(transport.Put, src, dst, transport.Atomic{})
 		return
 	}
 	target := signal.peerAt(a.r, op, s)
 	s.transfer(transport.Put, src, dst, signal.arrival(target))
-	signal.record(target, !s.direct)
+	signal.recordTraced(target, !s.direct)
 }
 
 // GetView copies the bytes that src selects in peer's part to dst, in Host
 // space. It ignores which memory src names, and returns when dst is filled.
 func (a *Region) GetView(dst *view.View, peer int, src *view.View) {
-	a.checkViews("strided get", peer, dst, src).transfer(transport.Get, dst, src, transport.Atomic{})
+	s := a.checkViews("strided get", peer, dst, src)
+	if s.e.tracer != nil {
+		defer s.fetching("Get", src.Size()).End()
+	}
+	s.transfer(transport.Get, dst, src, transport.Atomic{})
 }
 
 func (a *Region) checkViews(op string, peer int, local, remote *view.View) *segment {
@@ -166,22 +195,32 @@ func (a *Region) Atomic(op string, verb transport.Verb, peer, offset int, operan
 	if operand == 0 || verb == transport.CompareAndSwap { // the caller may be polling
 		a.r.e.waiter.Relent()
 	}
-	if race.Enabled && s.e.checker != nil {
-		s.e.checker.Issued(s.owner).Acquire()
-	}
-	if s.direct && verb == transport.Add && a.elem == 8 {
+	if s.plain && verb == transport.Add && a.elem == 8 {
 		old = view.At[atomic.Uint64](s.mem, 8*offset).Add(operand) - operand
 	} else {
-		old = s.atomic(&transport.Atomic{Verb: verb, Narrow: a.elem == 4, Offset: offset * a.elem, Operand: operand, Compare: compare})
+		old = s.programAtomic(op, &transport.Atomic{Verb: verb, Narrow: a.elem == 4, Offset: offset * a.elem, Operand: operand, Compare: compare})
 	}
 	s.e.order()
 	return old
+}
+
+func (s *segment) programAtomic(op string, a *transport.Atomic) (old uint64) {
+	if race.Enabled && s.e.checker != nil {
+		s.e.checker.Issued(s.owner).Acquire()
+	}
+	if s.e.tracer != nil {
+		return s.tracedAtomic(op, a)
+	}
+	return s.atomic(a)
 }
 
 // Accumulate applies verb to count elements of 4 or 8 bytes, each atomically,
 // with operands from src. It returns when src may be reused.
 func (a *Region) Accumulate(verb transport.Verb, peer, offset, count int, src []byte) {
 	s := a.span("Accumulate", peer, offset, count)
+	if s.e.tracer != nil {
+		defer s.sending("Accumulate", len(src)).End()
+	}
 	each := transport.Atomic{Verb: verb, Narrow: a.elem == 4}
 	if race.Enabled && s.e.checker != nil {
 		s.checkedAccumulate(each, offset*a.elem, src)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 // A Request is a collective that runs on a goroutine of its own.
@@ -35,6 +36,9 @@ func (r *Rank) background(c call, data []byte, elem int, fold Fold) *Request {
 		if previous != nil {
 			previous.Wait()
 		}
+		if r.e.tracer != nil {
+			defer r.begin(trace.Transfer, c.kind.String(), Anyone, len(data)).End()
+		}
 		switch {
 		case c.kind != startBarrierCall:
 		case race.Enabled && r.e.checker != nil:
@@ -54,5 +58,5 @@ func (q *Request) Done() bool { return q.r.Poll(q.done.Load()) }
 
 // Wait blocks until the collective is complete.
 func (q *Request) Wait() {
-	q.r.Wait(Anyone, func() string { return "waits for the end of " + q.call.String() }, q.done.Load)
+	q.r.Await("Request.Wait", Anyone, func() string { return "waits for the end of " + q.call.String() }, q.done.Load)
 }

@@ -13,6 +13,7 @@ type segment struct {
 	mem     []byte // if direct, or this rank's own
 	length  int    // in its region's elements
 	direct  bool
+	plain   bool // direct, and neither traced nor checked
 	control bool // carries the runtime's own traffic, which Flush need not await
 	owner   int  // a rank of the job
 	key     transport.Key
@@ -23,6 +24,7 @@ type segment struct {
 func (r *Rank) attach(op string, owner int, key transport.Key, length int) segment {
 	e := r.e
 	s := segment{length: length, direct: e.direct(owner), owner: owner, key: key, e: e}
+	s.plain = s.direct && e.tracer == nil && e.checker == nil
 	if s.direct || owner == e.id {
 		var err error
 		if s.mem, err = e.transport.Map(owner, key); err != nil {
@@ -35,6 +37,9 @@ func (r *Rank) attach(op string, owner int, key transport.Key, length int) segme
 
 // detach gives up the segment, and frees it if it is this rank's.
 func (s *segment) detach() {
+	if s.e.tracer != nil {
+		s.e.tracer.Forget(s.mailbox(), s.e.world.size)
+	}
 	if race.Enabled && s.e.checker != nil {
 		s.forget()
 	}

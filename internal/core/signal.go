@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/view"
 	"github.com/yonder-hpc/yonder/internal/wait"
@@ -101,8 +102,10 @@ func (s *Signal) record(peer int, carried bool) {
 
 // Notify adds one arrival at peer, after this rank's earlier puts to it. It does not block.
 func (s *Signal) Notify(peer int) {
-	s.region.part("Notify", peer)
-	s.record(peer, false)
+	if to := s.region.part("Notify", peer); to.e.tracer != nil {
+		defer to.sending("Notify", 0).End()
+	}
+	s.recordTraced(peer, false)
 }
 
 // Count returns the arrivals so far from peer, or from all if peer is Anyone.
@@ -132,21 +135,25 @@ func (s *Signal) check(op string, peer int) {
 func (s *Signal) Poll(peer, n int) bool {
 	arrived := s.Count(peer) >= n
 	if race.Enabled && arrived {
-		s.Vouch(peer, n)
+		s.vouch(peer, n)
 	}
 	return s.region.r.Poll(arrived)
 }
 
 // Wait blocks until there have been n arrivals from peer, which may be Anyone.
 func (s *Signal) Wait(peer, n int) {
-	s.await(peer, n)
+	s.await("Signal.Wait", peer, n)
 	if race.Enabled {
-		s.Vouch(peer, n)
+		s.vouch(peer, n)
 	}
 }
 
-func (s *Signal) await(peer, n int) {
+func (s *Signal) await(name string, peer, n int) {
 	s.check("Wait", peer)
+	if r := s.region.r; r.e.tracer != nil {
+		defer r.begin(trace.Wait, name, peer, 0).End()
+		defer s.endArrows(peer, n)
+	}
 	counters := s.from
 	if peer != Anyone {
 		counters = s.from[peer : peer+1]

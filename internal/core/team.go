@@ -3,6 +3,8 @@ package core
 import (
 	"cmp"
 	"slices"
+
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 // A team is one rank's state for a set of ranks.
@@ -38,6 +40,9 @@ func (t *team) teamID(worldID int) (id int, ok bool) {
 // numbered in order of key and then of rank. It is collective. A rank with a
 // negative color joins no team and gets nil.
 func (r *Rank) Split(color, key int) *Rank {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Wait, "Split", Anyone, 0).End()
+	}
 	type choice struct{ color, key, rank int }
 	c := call{kind: splitCall}
 	choices := slices.DeleteFunc(gatherAll(r, c, choice{color, key, r.id}),

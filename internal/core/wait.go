@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 // Anyone stands for a peer where any rank, or none, may end a wait.
@@ -34,6 +35,22 @@ var sleeperPool = sync.Pool{New: func() any { return new(sleeper) }}
 // if it returns instead. Doing words the wait for reports, as in "waits in Recv
 // for rank 2". Neither function escapes, so Wait does not allocate.
 func (r *Rank) Wait(peer int, doing func() string, ready func() bool) {
+	r.Await("Wait", peer, doing, ready)
+}
+
+// Await is Wait with a name for the timeline, which shows it unless it ends at once.
+func (r *Rank) Await(name string, peer int, doing func() string, ready func() bool) {
+	if r.e.tracer != nil {
+		if r.e.check(); ready() {
+			r.e.order()
+			return
+		}
+		defer r.begin(trace.Wait, name, peer, 0).End()
+	}
+	r.wait(peer, doing, ready)
+}
+
+func (r *Rank) wait(peer int, doing func() string, ready func() bool) {
 	r.e.check()
 	if !r.e.waiter.Spin(ready) {
 		r.block(peer, doing, ready)

@@ -13,6 +13,7 @@ const MostRanks = 1024
 type Job struct {
 	Ranks          int
 	Command        []string
+	Env            []string // added to the environment
 	Prefix         bool     // start each line of output with its rank
 	Stdin          *os.File // for rank 0; nil for none
 	Stdout, Stderr io.Writer

@@ -95,7 +95,7 @@ func (r *running) start(j Job, rank int) error {
 		return err
 	}
 	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
-	p.cmd.Env = append(os.Environ(), shm.LaunchSetting(rank))
+	p.cmd.Env = slices.Concat(os.Environ(), j.Env, []string{shm.LaunchSetting(rank)})
 	p.cmd.ExtraFiles = []*os.File{r.arena.File(), p.lifelineReader}
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
 	if err := p.cmd.Start(); err != nil {

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -47,9 +48,9 @@ func (e *Env) CompileC(ctx context.Context, compiler, source string, flags ...st
 }
 
 // BuildGo builds a package of this module, such as "cmd/yonder", and returns the program's path.
-func (e *Env) BuildGo(ctx context.Context, pkg string) (string, error) {
+func (e *Env) BuildGo(ctx context.Context, pkg string, flags ...string) (string, error) {
 	program := filepath.Join(e.Dir, path.Base(pkg))
-	_, err := Command{Path: "go", Args: []string{"build", "-o", program, "github.com/yonder-hpc/yonder/" + pkg}}.Output(ctx)
+	_, err := Command{Path: "go", Args: slices.Concat([]string{"build", "-o", program}, flags, []string{"github.com/yonder-hpc/yonder/" + pkg})}.Output(ctx)
 	return program, err
 }
 

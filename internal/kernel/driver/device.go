@@ -42,6 +42,7 @@ func openOnDevice(program *front.Program, team dist.Team, options Options) (s *S
 	if err := dist.Try(func() { s.queue = sched.NewQueue(team, sched.Options{Engine: engine, Tuning: options.Tuning}) }); err != nil {
 		return nil, err
 	}
+	s.queue.Position = program.Position
 	s.machine = eval.New(program, s.queue)
 	return s, nil
 }

@@ -65,6 +65,7 @@ func Open(program *front.Program, team dist.Team, options Options) (*Session, er
 		options.Threads = shareOfCores(team)
 	}
 	queue := sched.NewQueue(team, sched.Options{Engine: e, Threads: options.Threads, Tuning: options.Tuning})
+	queue.Position = program.Position
 	return &Session{machine: eval.New(program, queue), queue: queue}, nil
 }
 

@@ -1,7 +1,9 @@
 package sched
 
 import (
+	"fmt"
 	"go/token"
+	"path/filepath"
 	"slices"
 )
 
@@ -64,4 +66,16 @@ func (k *Kernel) describe() Placed {
 		}
 	}
 	return placed
+}
+
+// traceName names a chain after its first loop nest.
+func (q *Queue) traceName(p *plan) string {
+	if p.name == "" {
+		p.name = "kernel"
+		if i := slices.IndexFunc(p.kernels, func(k *Kernel) bool { return k.Pos.IsValid() }); i >= 0 && q.Position != nil {
+			at := q.Position(p.kernels[i].Pos)
+			p.name = fmt.Sprintf("kernel %s:%d", filepath.Base(at.Filename), at.Line)
+		}
+	}
+	return p.name
 }

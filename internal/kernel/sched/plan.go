@@ -8,6 +8,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
 // A plan is all that this rank does for one chain.
@@ -23,7 +24,8 @@ type plan struct {
 	fetch, store *dist.Exchange
 	early, late  phase // before and after the fetch has arrived
 	chain        Chain
-	built        bool // its programs, on a device
+	name         string // in a trace
+	built        bool   // its programs, on a device
 }
 
 // A plannedArray is the state that a plan finds an array in, and leaves it in.
@@ -247,6 +249,9 @@ func operandOf(a *ir.Access, shift box.Point, memory *dist.Memory, w *dist.Windo
 
 // run does a plan whose kernels start the queue.
 func (q *Queue) run(p *plan, queued []entry) {
+	if r := q.Team.Rank; r != nil && r.Tracer() != nil {
+		defer r.Tracer().Begin(trace.Compute, q.traceName(p), trace.NoPeer, len(p.kernels)).End()
+	}
 	if q.device != nil {
 		q.runOnDevice(p, queued)
 	} else {

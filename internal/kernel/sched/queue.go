@@ -44,6 +44,8 @@ type Queue struct {
 	Team dist.Team
 	// Watch, if not nil, hears of each chain that runs.
 	Watch func(*Chain)
+	// Position, if not nil, places kernels for a trace.
+	Position func(token.Pos) token.Position
 
 	options  Options
 	courier  *dist.Courier
