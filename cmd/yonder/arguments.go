@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -94,7 +96,9 @@ func parseArgument(leaf driver.Leaf, text string) (arg argument, err error) {
 	case shapePattern.MatchString(text):
 		arg.shape = parseExtents(text)
 	default:
-		if arg.file, err = npy.Open(text); err != nil {
+		if arg.file, err = npy.Open(text); errors.Is(err, fs.ErrNotExist) && filepath.Ext(text) == "" {
+			return arg, fmt.Errorf("%s=%s is neither a file nor a shape such as 100%s", leaf.Name, text, strings.Repeat("x100", leaf.Type.Dims-1))
+		} else if err != nil {
 			return arg, fmt.Errorf("%s: %w", leaf.Name, err)
 		}
 		arg.typ, arg.shape = arg.file.Type, arg.file.Shape

@@ -1,6 +1,7 @@
 package npy
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -98,6 +99,9 @@ func readHeader(file io.ReaderAt, size int64) (text string, end int64, err error
 	raw := make([]byte, length)
 	if n, err := file.ReadAt(raw, start); n < len(raw) {
 		return "", 0, err
+	}
+	if bytes.HasSuffix(raw, []byte("\r")) {
+		return "", 0, errors.New("its line ends have been changed; copy it again as binary, not as text")
 	}
 	return string(raw), start + length, nil
 }

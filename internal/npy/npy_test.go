@@ -96,6 +96,7 @@ np.savetxt('table', np.zeros((9, 9)))
 np.save('whole', np.zeros((9, 9)))
 for n in (0, 3, 40, 200):
     open(f'cut{n}', 'wb').write(open('whole.npy', 'rb').read(n))
+open('as-text', 'wb').write(open('whole.npy', 'rb').read().replace(b'\n', b'\r\n'))
 open('future', 'wb').write(b'\x93NUMPY\x04\x00' + bytes(99))
 open('vast', 'wb').write(b'\x93NUMPY\x02\x00\xff\xff\xff\xff')
 `)
@@ -103,7 +104,7 @@ open('vast', 'wb').write(b'\x93NUMPY\x02\x00\xff\xff\xff\xff')
 		"object.npy": "pickled", "record.npy": "structured", "half.npy": "float16", "complex.npy": "complex numbers",
 		"text.npy": "holds text", "scalar.npy": "0 axes", "five.npy": "5 axes", "archive.npz": "zip archive", "pickle": "pickled",
 		"table": "not a .npy file", "cut0": "empty", "cut3": "truncated", "cut40": "truncated", "cut200": "truncated",
-		"future": "version 4.0", "vast": "limit", ".": "directory",
+		"as-text": "line ends", "future": "version 4.0", "vast": "limit", ".": "directory",
 	} {
 		path := filepath.Join(dir, name)
 		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), want) || strings.Count(err.Error(), path) != 1 {
