@@ -108,6 +108,18 @@ func (p *place) slice(offset value, length int) value {
 	return value{kind: sliced, slice: &slice{p.array, slices.Clone(p.index[:p.depth]), p.list, offset, length}}
 }
 
+// level is slice for one of a few rows, such as the time levels that each step picks from.
+func (p *place) level() value {
+	a, i := p.array, p.index[0].bits
+	if a.levels == nil {
+		a.levels = make([]value, a.shape[0])
+	}
+	if a.levels[i].slice == nil {
+		a.levels[i] = p.slice(integer(0), whole)
+	}
+	return a.levels[i]
+}
+
 func (m *Machine) locateElement(p *place, e *front.Expr) {
 	offset, length := m.open(p, e.Args[0])
 	i := m.convert(elem.Int64, m.scalar(e.Args[1]))
@@ -153,6 +165,8 @@ func (m *Machine) load(p *place, offset int, leaf *front.Type, e *front.Expr) va
 	switch {
 	case p.kind == nowhere:
 		return zeroOf(leaf)
+	case p.kind == inArray && leaf.Kind == front.Slice && m.lifter == nil && p.depth == 1 && p.array.shape[0] <= maxList:
+		return p.level()
 	case p.kind == inArray && leaf.Kind == front.Slice:
 		return p.slice(integer(0), whole)
 	case p.kind == inArray && m.lifter != nil:

@@ -109,8 +109,15 @@ func (m *Machine) assign(s *front.Stmt) {
 	if s.Src[0].Kind == front.Make && len(s.Dst) == 1 && m.makeRows(s.Dst[0], s.Src[0]) {
 		return
 	}
-	var few [2]place
-	places := few[:0]
+	if len(s.Dst) > 2 {
+		m.assignThrough(s, make([]place, 0, 8))
+	} else {
+		m.assignThrough(s, make([]place, 0, 2))
+	}
+}
+
+// assignThrough uses some room on the caller's stack, so as not to allocate.
+func (m *Machine) assignThrough(s *front.Stmt, places []place) {
 	for _, dst := range s.Dst {
 		places = append(places, place{})
 		if dst != nil {

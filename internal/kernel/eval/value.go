@@ -99,11 +99,12 @@ type list struct {
 
 // An array is a distributed array, or one whose rows have yet to be made.
 type array struct {
-	data  *sched.Array // nil until every extent is known
-	typ   *front.Type
-	shape box.Point
-	known int   // how many extents are
-	rows  *list // if its rows turned out to be separate arrays
+	data   *sched.Array // nil until every extent is known
+	typ    *front.Type
+	shape  box.Point
+	known  int     // how many extents are
+	rows   *list   // if its rows turned out to be separate arrays
+	levels []value // those of a few rows that have been taken as slices
 	// While the loop that makes its rows runs, these are its make calls by axis.
 	makes [box.MaxDims]*front.Expr
 	maker *front.Stmt

@@ -18,6 +18,7 @@ type Array struct {
 	ID      int
 	Writes  int       // by queued kernels, so far
 	traffic int       // cells that they have written
+	reads   int       // of single cells, since the last write
 	pending bool      // some may not have run
 	written bool      // in this call
 	work    float64   // of this call's kernels that use it, while it is in a caller's slice
@@ -128,16 +129,20 @@ func (q *Queue) Read(a *Array, cell box.Point) uint64 {
 		q.Flush()
 		a.pending = false
 	}
-	if q.Team.Size() > 1 && a.Small() && (a.held == nil || !a.held.everywhere) {
+	// A table is worth copying to every rank, and a field that each step probes is not.
+	const fewReads = 8
+	everywhere := q.Team.Size() == 1 || a.held != nil && a.held.everywhere
+	if a.reads++; !everywhere && a.Small() && a.reads > fewReads {
 		q.replicate(a)
+		everywhere = true
 	}
 	var bits uint64
 	owner := a.Owner(cell)
-	if owner == q.Team.ID() || a.Small() {
+	if owner == q.Team.ID() || everywhere {
 		a.fetchCell(cell)
 		bits = a.Type.Load(a.Memory.Local[a.Window.Offset(cell):])
 	}
-	if r := q.Team.Rank; q.Team.Size() > 1 && !a.Small() {
+	if r := q.Team.Rank; !everywhere {
 		q.cell = bits
 		r.Broadcast(core.TypeOf[uint64](r, "Call"), 1, view.BytesOf(&q.cell), owner)
 		bits = q.cell

@@ -132,7 +132,7 @@ func (q *Queue) Add(k *Kernel, args []uint64) {
 			a := k.arrays[k.Accesses[i].Array]
 			a.Writes++
 			a.traffic += k.Domain.Size()
-			a.pending, a.written = true, true
+			a.pending, a.written, a.reads = true, true, 0
 		}
 	}
 	if q.Team.Rank == nil && q.device == nil {
