@@ -230,8 +230,9 @@ func (l *lifter) worthSplitting(hint *split, p *place, e *front.Expr) bool {
 	switch {
 	case hint == nil || p.kind != inArray:
 		return hint != nil && (!hint.costly || !hint.scatters && hint.modulus == l.counts[hint.counter] || e.Type.HasSlices())
-	case hint.costly && l.partsMade > maxParts/16 && p.array.data != nil && p.array.data.Array != nil && p.array.data.Small() && !l.written[p.array.data]:
-		return false
+	case hint.costly && hint.counter == l.axes-1 && len(l.parts) > 1 && p.array.data != nil && p.array.data.Array != nil && p.array.data.Small():
+		// A part for each cell would take longer to compile than a small array takes to gather.
+		return l.written[p.array.data]
 	case hint.scatters && p.array.data != nil && p.array.data.Array != nil:
 		// A computed index makes a store serial, and has a load's array copied to every rank.
 		return l.written[p.array.data] || !p.array.data.Small() && l.m.queue.Team.Size() > 1

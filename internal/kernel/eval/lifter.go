@@ -75,8 +75,9 @@ type lifter struct {
 	uniformIDs  map[uniform]ir.Value
 	poisoners   map[int]*front.Stmt
 	repeats     []ir.Repeat
-	varPieces   []int // the piece in which each variable starts
-	base        int   // of the site's frame
+	varPieces   []int   // the piece in which each variable starts
+	base        int     // of the site's frame
+	inputs      []value // that frame, as the nest finds it
 	read        []*sched.Array
 	instances   int
 	partsMade   int
@@ -169,7 +170,7 @@ func (m *Machine) lift(s *front.Stmt) *nest {
 	top, base, end, function, depth := len(m.stack), m.base, m.end, m.function, m.depth
 	for {
 		l := &lifter{
-			m: m, site: s, base: base, choices: c, builder: newBuilder(), progress: progress{unrolled: 1},
+			m: m, site: s, base: base, inputs: frame, choices: c, builder: newBuilder(), progress: progress{unrolled: 1},
 			nest:  &nest{uniforms: make([]uniform, 1), faulted: -1, found: -1},
 			loads: map[cell]ir.Value{}, linearNodes: map[ir.Value]value{}, uniformIDs: map[uniform]ir.Value{}, poisoners: map[int]*front.Stmt{},
 		}

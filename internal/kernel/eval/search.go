@@ -53,9 +53,9 @@ func (m *Machine) endSearch(s *front.Stmt, found ir.Accumulator) {
 }
 
 // assigns reports whether the nest itself may assign one of a loop's variables.
+// In a search, those that outlive it are assigned only in the blocks that leave.
 func (l *lifter) assigns(v *front.Expr) bool {
-	loop := l.site.Loop
-	return !l.searching() || l.m.base != l.base || v.Slot == loop.Counted.Var.Slot || v.Slot >= loop.Body.Lo
+	return !l.searching() || l.m.base != l.base || v.Slot == l.site.Loop.Counted.Var.Slot || l.inputs[v.Slot].kind == unset
 }
 
 // escapes returns the jumps that leave a loop for somewhere other than its end.

@@ -89,7 +89,7 @@ func (s *Step) Array(name string) *dist.Array {
 			if v.Name != name || !v.Type.IsArray() {
 				continue
 			}
-			if held := s.m.stack[a.base+v.Slot].slice; held != nil && held.array != nil && held.array.data != nil && len(held.outer) == 0 {
+			if held := s.m.stack[a.base+v.Slot].slice; held != nil && held.array != nil && held.array.data != nil && held.array.rows == nil && len(held.outer) == 0 {
 				held.array.data.Refresh()
 				return held.array.data.Array
 			}

@@ -25,8 +25,9 @@ func findKept(f *Func) {
 }
 
 func mark(set *big.Int, v *Expr, bit uint) {
-	for slot := range v.Type.Slots {
-		set.SetBit(set, v.Slot+slot, bit)
+	const most = 1 << 12 // slots, which keeps the sets cheap
+	for slot := v.Slot; slot < min(v.Slot+v.Type.Slots, most); slot++ {
+		set.SetBit(set, slot, bit)
 	}
 }
 
