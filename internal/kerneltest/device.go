@@ -35,15 +35,16 @@ func WithExactMath(source []byte) []byte {
 	return mathCall.ReplaceAllFunc(source, func(call []byte) []byte {
 		name := string(call[len("math.") : len(call)-1])
 		i := slices.IndexFunc(ir.MathFuncs, func(f ir.MathFunc) bool { return f.Name == name })
+		exact := "math.Abs("
 		switch {
 		case name == "Sincos":
-			return []byte("math.Modf(")
+			exact = "math.Modf("
 		case i < 0 || gpuengine.Exact(name):
 			return call
 		case ir.MathFuncs[i].Arity == 2:
-			return []byte("math.Nextafter(")
+			exact = "math.Max("
 		}
-		return []byte("math.Abs(")
+		return fmt.Appendf(nil, "%-*s", len(call), exact) // a job names its exact sums by their offsets
 	})
 }
 
