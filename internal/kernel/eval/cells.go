@@ -323,6 +323,9 @@ func (l *lifter) write(mask ir.Value, stores []store) {
 
 // joinStores merges the held stores of another path into the current one's.
 func (l *lifter) joinStores(cond ir.Value, other path) {
+	if slices.Equal(l.stores, other.stores) {
+		return
+	}
 	if slices.ContainsFunc(other.stores, func(s store) bool { return l.clashes(l.stores, s.cell) }) {
 		l.write(other.mask, other.stores)
 		l.flush()
