@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -28,12 +29,16 @@ func TestNEON(t *testing.T) {
 	if err := os.Symlink(qemu, filepath.Join(dir, "go_linux_arm64_exec")); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "go"), "test", "-count=1", "-short", "-vet=off", "-v", "-run=^TestNEON$|MatchGo$")
+	tests := []string{"TestNEON", "TestSamplesMatchGo", "TestRandomKernelsMatchGo"}
+	// A static build needs no arm64 C library.
+	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "go"), "test", "-tags=yonder_static", "-count=1", "-short", "-vet=off", "-v",
+		"-run=^("+strings.Join(tests, "|")+")$")
 	cmd.Env = append(cmd.Environ(), "GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "PATH="+dir+string(os.PathListSeparator)+os.Getenv("PATH"))
 	output, err := cmd.CombinedOutput()
-	for _, name := range []string{"TestNEON", "TestSamplesMatchGo", "TestRandomKernelsMatchGo"} {
+	passed := regexp.MustCompile(`(?m)^ *(=== RUN|--- PASS).*\n`)
+	for _, name := range tests {
 		if err != nil || !strings.Contains(string(output), "--- PASS: "+name+" ") {
-			t.Fatalf("%s did not pass on arm64: %v\n%s", name, err, output)
+			t.Fatalf("%s did not pass on arm64: %v\n%s", name, err, passed.ReplaceAll(output, nil))
 		}
 	}
 }
