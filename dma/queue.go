@@ -213,7 +213,7 @@ func (q *Queue) copy(op string, dst, src *buffer, elem int, tag Tag, fenced bool
 	}
 	q.count(total)
 	if q.watched {
-		q.startWatched(op, &Descriptor{steps: []step{{dst: *dst, src: *src}}, cost: total}, tag, fenced)
+		q.copyWatched(op, dst, src, total, tag, fenced)
 		return
 	}
 	if q.atOnce(total, set) {

@@ -64,3 +64,10 @@ func (q *Queue) startWatched(op string, d *Descriptor, tag Tag, fenced bool) {
 	*c = planned
 	q.enqueue(c, tag, fenced)
 }
+
+// copyWatched is apart from copy so that its descriptor does not weigh on that frame.
+//
+//go:noinline
+func (q *Queue) copyWatched(op string, dst, src *buffer, total cost, tag Tag, fenced bool) {
+	q.startWatched(op, &Descriptor{steps: []step{{dst: *dst, src: *src}}, cost: total}, tag, fenced)
+}

@@ -197,19 +197,21 @@ func (a *Region) Atomic(op string, verb transport.Verb, peer, offset int, operan
 	}
 	if s.plain && verb == transport.Add && a.elem == 8 {
 		old = view.At[atomic.Uint64](s.mem, 8*offset).Add(operand) - operand
+	} else if word := (transport.Atomic{Verb: verb, Narrow: a.elem == 4, Offset: offset * a.elem, Operand: operand, Compare: compare}); s.plain {
+		old = s.atomic(&word)
 	} else {
-		old = s.programAtomic(op, &transport.Atomic{Verb: verb, Narrow: a.elem == 4, Offset: offset * a.elem, Operand: operand, Compare: compare})
+		old = s.programAtomic(&word)
 	}
 	s.e.order()
 	return old
 }
 
-func (s *segment) programAtomic(op string, a *transport.Atomic) (old uint64) {
+func (s *segment) programAtomic(a *transport.Atomic) (old uint64) {
 	if race.Enabled && s.e.checker != nil {
 		s.e.checker.Issued(s.owner).Acquire()
 	}
 	if s.e.tracer != nil {
-		return s.tracedAtomic(op, a)
+		return s.tracedAtomic(a)
 	}
 	return s.atomic(a)
 }

@@ -149,7 +149,12 @@ func (s *segment) getTraced(dst []byte, offset int) {
 	s.get(dst, offset)
 }
 
-func (s *segment) tracedAtomic(op string, a *transport.Atomic) (old uint64) {
+var verbNames = [...]string{
+	transport.Load: "Load", transport.Swap: "Swap", transport.CompareAndSwap: "CompareAndSwap", transport.Add: "FetchAdd",
+	transport.AddFloat: "FetchAdd", transport.And: "FetchAnd", transport.Or: "FetchOr", transport.Xor: "FetchXor",
+}
+
+func (s *segment) tracedAtomic(a *transport.Atomic) (old uint64) {
 	bytes, begin := 8, s.sending
 	if a.Narrow {
 		bytes = 4
@@ -157,7 +162,7 @@ func (s *segment) tracedAtomic(op string, a *transport.Atomic) (old uint64) {
 	if a.Verb == transport.Load {
 		begin = s.fetching
 	}
-	defer begin(op, bytes).End()
+	defer begin(verbNames[a.Verb], bytes).End()
 	return s.atomic(a)
 }
 
