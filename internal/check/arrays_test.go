@@ -2,7 +2,9 @@ package check_test
 
 import (
 	"github.com/yonder-hpc/yonder"
+	"github.com/yonder-hpc/yonder/dma"
 	"github.com/yonder-hpc/yonder/grid"
+	"github.com/yonder-hpc/yonder/internal/nested"
 	"github.com/yonder-hpc/yonder/stencil"
 )
 
@@ -10,6 +12,7 @@ var arrayPairs = []pair{
 	{2, ghostReadBeforeTheWait}, {2, edgeChangedBeforeTheWait}, {1, wrappedGhostReadBeforeTheWait}, {2, ghostChangedDuringReverse},
 	{3, ghostOverwrittenByTheNextStep}, {2, haloOrdersOnlyItsReceiver}, {2, sectionPutAgainstItsOwner}, {2, sectionGetAgainstItsOwner},
 	{3, sectionAccumulateAgainstAPut}, {2, getAgainstAKernelsStores}, {2, putAgainstAKernelsLoads},
+	{1, localKernelOnAPendingDestination},
 }
 
 // ring returns an array of 4 cells for each rank, which hold their indices.
@@ -174,4 +177,15 @@ func putAgainstAKernelsLoads(r *yonder.Rank, racy bool) {
 	if r.ID() == 1 {
 		see(racy, *out.At(63, 63), 7)
 	}
+}
+
+func localKernelOnAPendingDestination(r *yonder.Rank, racy bool) {
+	q, out, in := newQueue(r), nested.Zeros[[][]float32](64, 64), nested.Zeros[[][]float32](64, 64)
+	dma.Copy(q, dma.Slice(in[9][:1]), dma.Slice([]float32{6}), 0) // clash
+	if !racy {
+		must(q.Wait(0))
+	}
+	_, err := increment.CallLocal(out, in) // clash
+	must(err)
+	see(racy, out[9][0], 7)
 }

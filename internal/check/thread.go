@@ -117,7 +117,6 @@ func (r *Rank) pendingTransfer(t *Thread) {
 	}
 }
 
-//go:norace
 func (t *Thread) perform(run func() int) {
 	var answer reply
 	returned := false

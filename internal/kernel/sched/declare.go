@@ -12,7 +12,7 @@ import (
 
 // noteAccesses follows a run of a plan.
 func (q *Queue) noteAccesses(p *plan) {
-	if r := q.Team.Rank; r == nil || r.Checker() == nil || slices.Contains(q.noted, p) {
+	if r := q.Team.Rank; r != nil && r.Checker() == nil || slices.Contains(q.noted, p) {
 		return
 	}
 	q.noted = append(q.noted, p)
