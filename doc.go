@@ -18,7 +18,8 @@
 // that give to those that receive), by a signal and its wait, by a send and its
 // receive, by locks, and by atomics, which are sequentially consistent. Order
 // chains through third ranks, and carries local accesses and arrived puts. An
-// operation completes while its target computes.
+// operation completes while its target computes. In a race build, goroutine ranks
+// are checked against these rules, and a [Profile] shows where the time went.
 //
 // # Failure
 //

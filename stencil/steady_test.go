@@ -10,11 +10,13 @@ import (
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
 	"github.com/yonder-hpc/yonder/internal/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testenv"
 )
 
 // A run of many steps allocates what one of fewer does, give or take the plans
 // for its last steps and the runtime's own needs.
 func TestSteadyTimeStepsAllocateNothing(t *testing.T) {
+	testenv.SkipIfRace(t)
 	const fewer, more = 300, 1300
 	all, small := samples(t), sizes
 	defer func() { sizes = small }()
