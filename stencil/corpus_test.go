@@ -147,8 +147,8 @@ func sampleSetups() []kerneltest.Setup {
 func TestSamplesMatchGo(t *testing.T) {
 	var jobs []oracle.Job
 	var checks []func(want oracle.Outcome)
-	for _, s := range samples(t) {
-		if len(s.marked("refused: ")) > 0 {
+	for i, s := range samples(t) {
+		if len(s.marked("refused: ")) > 0 || testing.Short() && i%3 != 0 {
 			continue
 		}
 		t.Run(s.name, func(sub *testing.T) {
