@@ -96,6 +96,9 @@ func launchers(t testing.TB) (all []launcher) {
 		all = append(all, strings.Fields(command))
 		testenv.Program(t, all[len(all)-1][0])
 	}
+	if testing.Short() { // as under the race detector, which sees only Go
+		return all[:1]
+	}
 	return all
 }
 
