@@ -80,9 +80,10 @@ func TestCUDAOnAStandIn(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds a library")
 	}
-	if testenv.Program(t, "g++"); os.Getenv("CUDA_HOME") == "" {
-		testenv.Missing(t, "CUDA_HOME to name a toolkit with NVRTC and cuda.h")
+	if os.Getenv("CUDA_HOME") == "" {
+		t.Skip("this test needs CUDA_HOME to name a toolkit with NVRTC and cuda.h")
 	}
+	testenv.Program(t, "g++")
 	expectSuccess(t, exec.CommandContext(t.Context(), "../scripts/cuda-standin", os.Args[0], "-test.run", "Device"))
 }
 

@@ -21,10 +21,10 @@ func TestAReductionEndsAChainOnlyWhereItIsRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := kerneltest.Run(t, program, job, kerneltest.Setup{Ranks: 2, Options: driver.Options{Tuning: sched.Tuning{Room: 6}}})
-		if err != nil || len(got.Report.Nests) != 2 {
-			t.Fatalf("%s ran %d nests: %v", name, len(got.Report.Nests), err)
+		if err != nil || len(got.Nests) != 2 {
+			t.Fatalf("%s ran %d nests: %v", name, len(got.Nests), err)
 		}
-		for pos, nest := range got.Report.Nests {
+		for pos, nest := range got.Nests {
 			if kernels := len(nest.Chain.Kernels); !fits(kernels) {
 				t.Errorf("the longest chain of the nest at %v has %d kernels", program.Position(pos), kernels)
 			}
@@ -43,7 +43,7 @@ func TestNeighboursFuseOnlyIfTheyMeetPointByPoint(t *testing.T) {
 		t.Fatal(err)
 	}
 	fused := 0
-	for _, nest := range got.Report.Nests {
+	for _, nest := range got.Nests {
 		if strings.HasPrefix(nest.Program, "portable") {
 			t.Skip("only vector engines fuse")
 		}
@@ -51,7 +51,7 @@ func TestNeighboursFuseOnlyIfTheyMeetPointByPoint(t *testing.T) {
 			fused++
 		}
 	}
-	if fused != 3 || len(got.Report.Nests) != 4 {
+	if fused != 3 || len(got.Nests) != 4 {
 		t.Errorf("want the last three of four nests fused:\n%s", got.Report.Explain(program))
 	}
 }

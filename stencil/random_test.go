@@ -48,13 +48,13 @@ func randomSetups(seed uint64) (setups []kerneltest.Setup) {
 }
 
 func TestRandomKernelsMatchGo(t *testing.T) {
-	count := *kernelCount
-	if testing.Short() {
-		count = min(count, 12)
+	first, count := *firstSeed, *kernelCount
+	if few := 16; testing.Short() && count > few {
+		first, count = first+uint64(count-few), few
 	}
 	var jobs []oracle.Job
 	for i := range count {
-		jobs = append(jobs, randkernel.Generate(*firstSeed+uint64(i)))
+		jobs = append(jobs, randkernel.Generate(first+uint64(i)))
 	}
 	want, err := oracle.Run(t.Context(), jobs)
 	if err != nil {
@@ -62,7 +62,7 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	}
 	var seen coverage
 	for i, job := range jobs {
-		seed := *firstSeed + uint64(i)
+		seed := first + uint64(i)
 		if problem := compare(t, job, want[i], randomSetups(seed), &seen); problem != "" {
 			t.Errorf("seed %d: %s\nRepeat with -first %[1]d -kernels 1.", seed, problem)
 			if count == 1 {

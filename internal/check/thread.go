@@ -38,7 +38,7 @@ type reply struct {
 // The detector keeps only the last 60,000 or so steps of each goroutine, and
 // drops a race whose earlier access is not among them. So a thread is laid aside
 // after this many uses, with its history.
-const mostUses = 1000
+const mostUses = 250
 
 // callStack returns a digest of the caller's stack.
 //

@@ -3,6 +3,7 @@
 package clib
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -16,6 +17,8 @@ var Unsupported error
 // path. Its symbols become global, as the plug-ins of many libraries need.
 func Open(path string) (*Library, error) {
 	defer KeepSignals()()
+	runtime.LockOSThread() // the reason for a failure is kept by thread
+	defer runtime.UnlockOSThread()
 	handle, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_GLOBAL)
 	if err != nil {
 		return nil, err
@@ -32,6 +35,8 @@ func (l *Library) Symbol(name string) uintptr {
 // Close unloads the library. That runs its exit handlers, which Go's exit does not.
 func (l *Library) Close() error {
 	defer KeepSignals()()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	return purego.Dlclose(l.handle)
 }
 

@@ -71,12 +71,12 @@ func (f *function) worthPinning(code []instr) []pin {
 				uses[pinOf(&code[arg])] += weight
 			}
 		}
-		switch {
-		case in.op == ir.Get:
+		switch in.op {
+		case ir.Get:
 			uses[pinOf(in)] += 4 * weight
-		case in.op == ir.Loop:
+		case ir.Loop:
 			weight *= 8
-		case in.op == ir.End:
+		case ir.End:
 			weight /= 8
 		}
 	}

@@ -123,7 +123,9 @@ func (l *layout) findLeads() {
 		s, step := &l.sites[i], l.streams[l.sites[i].stream].steps[l.Lane()]
 		s.leads = step > 0 && step <= 2*l.width && s.strides == box.Point{}
 		for j, other := range l.sites {
-			s.leads = s.leads && !(other.stream == s.stream && other.disp > s.disp && sameComponent(&l.Accesses[i], &l.Accesses[j]))
+			if other.stream == s.stream && other.disp > s.disp && sameComponent(&l.Accesses[i], &l.Accesses[j]) {
+				s.leads = false
+			}
 		}
 	}
 }
