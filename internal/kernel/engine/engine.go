@@ -72,8 +72,8 @@ type Prefetch struct {
 	Foresight
 	Runs     [][]byte
 	PerPoint float64 // bytes, to spread it over the points to come
-	// Bounds has the start and end addresses of the runs that are left, once an
-	// engine has taken them from Runs.
+	// Bounds is an engine's own record of the runs that are left, once it has
+	// taken them from Runs.
 	Bounds []uint64
 	Next   int
 }

@@ -42,6 +42,10 @@ var cacheBytes = max(cpuid.CPU.Cache.L2, 512<<10)
 // sharedCacheBytes is a core's share of the cache beyond that.
 var sharedCacheBytes = cpuid.CPU.Cache.L3 / max(cpuid.CPU.LogicalCores, runtime.NumCPU())
 
+// quickSharedCache says that a few cores share that cache, and reach it nearly as
+// fast as their own. One that is spread over a whole chip is only twice as fast as memory.
+var quickSharedCache = cpuid.CPU.VendorID == cpuid.AMD
+
 // A thread is worth waking for about this many instructions' worth of lanes.
 const workPerThread = 1 << 21
 
@@ -103,7 +107,7 @@ func (q *Queue) newPhase(steps []*step) phase {
 			p.foresight = engine.FromRuns
 		}
 		p.chooseTiles(extent, deepest, reach, bytes)
-		if p.foresight == engine.FromRuns && bytes < p.threads*sharedCacheBytes*3/4 {
+		if p.foresight == engine.FromRuns && quickSharedCache && bytes < p.threads*sharedCacheBytes*3/4 {
 			p.foresight = engine.InCache
 		}
 	}
@@ -155,8 +159,14 @@ func (p *phase) chooseTiles(extent, skew, reach position, bytes int) {
 	row := max(min(p.size[0], extent[0]-skew[0]), 1)
 	// Each column loads again the rows that it shares with the one before.
 	rows := max(section/row, 3*(skew[1]+reach[1]), 8)
-	if p.foresight == engine.AlongRows {
+	if !quickSharedCache {
+		rows = max(section/row-2*reach[1], min(2*(skew[1]+reach[1]), 16), 8)
+	}
+	switch {
+	case p.foresight == engine.AlongRows:
 		rows = max(rows, shortestRun/row/max(reach[1]/2, 1))
+	case !quickSharedCache && 2*section/row < rows+skew[1]:
+		p.foresight = engine.AlongRows // the next tile would only push out this one
 	}
 	p.size[1] = evenly(extent[1], min(rows, box.CeilDiv(extent[1], p.threads)), 1)
 	p.size[2] = box.CeilDiv(pointsPerCall, p.size[0]*p.size[1]*p.thickness) * p.thickness

@@ -219,12 +219,19 @@ func (e *emitter) prefetch() {
 		return
 	}
 	asm, within := e.asm, e.asm.NewLabel()
-	for range e.prefetches {
-		asm.Prefetch(isa.Mem{Base: isa.Ahead})
-		asm.AddMem(isa.Ahead, frame(aheadStepSlot))
+	for i := range e.prefetches {
+		if i%e.partsOfRun() == 0 {
+			asm.MoveInt(isa.Temp, isa.Ahead)
+			asm.AddMem(isa.Ahead, frame(aheadStepSlot))
+		} else {
+			asm.AddMem(isa.Temp, frame(aheadGapSlot))
+		}
+		asm.Prefetch(isa.Mem{Base: isa.Temp})
 	}
 	asm.JumpIfBelow(isa.Ahead, frame(aheadEndSlot), within)
-	e.addToSlot(aheadRunSlot, 16)
+	e.addToSlot(aheadRunSlot, 24)
+	asm.LoadInt(isa.Ahead, elem.Int64, isa.Mem{Base: isa.Temp, Disp: 16})
+	asm.StoreInt(frame(aheadGapSlot), 8, isa.Ahead)
 	asm.LoadInt(isa.Ahead, elem.Int64, isa.Mem{Base: isa.Temp})
 	asm.LoadInt(isa.Temp, elem.Int64, isa.Mem{Base: isa.Temp, Disp: 8})
 	asm.StoreInt(frame(aheadEndSlot), 8, isa.Temp)

@@ -20,6 +20,7 @@ const (
 	aheadSlot     // the address to prefetch
 	aheadStepSlot // bytes that it moves each time
 	aheadEndSlot  // of its run
+	aheadGapSlot  // between the parts of that run, which are fetched side by side
 	aheadRunSlot  // the address of that run's bounds
 	countSlot
 	patienceSlot // loop iterations until the next pause

@@ -14,19 +14,20 @@ import (
 func (f *function) startPrefetch(p *engine.Prefetch, slots []uint64) {
 	idle := uint64(native.Address(f.constants))
 	if p.PerPoint == 0 || f.prefetches == 0 {
-		slots[aheadSlot/8], slots[aheadStepSlot/8], slots[aheadEndSlot/8] = idle, 0, math.MaxUint64
+		slots[aheadSlot/8], slots[aheadStepSlot/8], slots[aheadEndSlot/8], slots[aheadGapSlot/8] = idle, 0, math.MaxUint64, 0
 		return
 	}
 	if len(p.Runs) > 0 {
 		p.Bounds, p.Next = p.Bounds[:0], 0
 		for _, run := range p.Runs {
 			start := uint64(native.Address(run))
-			p.Bounds = append(p.Bounds, start, start+uint64(len(run)))
+			gap := uint64(len(run) / f.partsOfRun())
+			p.Bounds = append(p.Bounds, start, start+gap, gap)
 		}
 		// The last run never ends. It goes on from the one before, which does no harm.
-		p.Bounds, p.Runs = append(p.Bounds, p.Bounds[len(p.Bounds)-1], math.MaxUint64), p.Runs[:0]
+		p.Bounds, p.Runs = append(p.Bounds, p.Bounds[len(p.Bounds)-2], math.MaxUint64, 0), p.Runs[:0]
 	}
-	slots[aheadSlot/8], slots[aheadEndSlot/8] = p.Bounds[p.Next], p.Bounds[p.Next+1]
+	slots[aheadSlot/8], slots[aheadEndSlot/8], slots[aheadGapSlot/8] = p.Bounds[p.Next], p.Bounds[p.Next+1], p.Bounds[p.Next+2]
 	slots[aheadRunSlot/8] = uint64(native.Address(view.AsBytes(p.Bounds[p.Next:])))
 	slots[aheadStepSlot/8] = uint64(min(p.PerPoint*float64(f.turns*f.lanes*f.block.size())/float64(f.prefetches)+1, cacheLine))
 	if slots[aheadEndSlot/8] == math.MaxUint64 {
@@ -52,6 +53,15 @@ func (f *function) prefetchesPerPass() int {
 		}
 	}
 	return min(box.CeilDiv(bytes, 3*cacheLine), 16)
+}
+
+// partsOfRun is how many parts of a run are fetched side by side. The processor's
+// own prefetcher then runs ahead of each. Many arrays make runs too short to cut.
+func (f *function) partsOfRun() int {
+	if f.prefetches > 4 {
+		return 1
+	}
+	return f.prefetches
 }
 
 // prefetchesOfTurn shares a pass's prefetches among the turns that cover one cache line.
