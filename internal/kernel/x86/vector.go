@@ -119,12 +119,14 @@ func (a *assembler) Store(m isa.Mem, t elem.Type, src isa.Reg, stride int, maske
 	in := instruction{opcode: bySize(t, vmovupsStore, vmovupdStore), bytes: a.size(t), reg: byte(src), rm: memory(m)}
 	switch {
 	case stride == 2:
+		// The second half starts an element early. It would otherwise span a cell that a
+		// red-black sweep loads next, and that load would wait for the store to finish.
 		spread, _ := a.spares()
-		a.op(kmovw, 16, spareMask, 0, memory(a.pool.Scalar(0x5555)), 0)
 		for half := range 2 {
+			a.op(kmovw, 16, spareMask, 0, memory(a.pool.Scalar(0x5555<<half)), 0)
 			a.Fill(spread, t, a.pool.Vector(t, a.bytes, func(i int) int { return (half*a.lanes + i) / 2 }))
 			a.op(bySize(t, vpermps, vpermpd), a.bytes, spread, spread, register(src), 0)
-			in.reg, in.rm, in.mask = byte(spread), memory(m.Plus(half*a.bytes)), spareMask
+			in.reg, in.rm, in.mask = byte(spread), memory(m.Plus(half*(a.bytes-t.Size()))), spareMask
 			a.emit(in)
 		}
 		return
