@@ -3,6 +3,7 @@
 //	go run ./bench SUITE [-rounds N] [ARG...]
 //
 // It needs Open MPI's compilers and launchers, and an otherwise idle machine.
+// The suite named chart only redraws the chart in docs/performance.md.
 package main
 
 import (
@@ -23,6 +24,7 @@ import (
 var peers embed.FS
 
 var suites = map[string]func(context.Context, *harness.Env) error{
+	"chart":     drawChart,
 	"cluster":   clusterSuite,
 	"debugging": debuggingSuite,
 	"dma":       dmaSuite,

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"html"
+	"os"
+	"regexp"
+	"strconv"
+
+	"github.com/yonder-hpc/yonder/bench/internal/harness"
+)
+
+const (
+	figuresPage = "docs/performance.md"
+	chartFile   = "docs/images/performance.svg"
+)
+
+// chartMachines are in the order of the table's bold ratios.
+var chartMachines = []struct{ name, colour string }{{"Ice Lake", "#1f6fb2"}, {"Zen 3", "#e08a1e"}}
+
+var chartRow = regexp.MustCompile(`(?m)^\| ([^|]+) \|.*\*\*([\d.]+)\*\*.*\*\*([\d.]+)\*\*`)
+
+// drawChart draws the published ratios to C with MPI, so that the chart cannot differ from the table.
+func drawChart(context.Context, *harness.Env) error {
+	page, err := os.ReadFile(figuresPage)
+	if err != nil {
+		return err
+	}
+	rows := chartRow.FindAllStringSubmatch(string(page), -1)
+	if len(rows) == 0 {
+		return fmt.Errorf("%s has no row with two bold ratios", figuresPage)
+	}
+	const width, left, top, unit, bar, pitch = 720, 230, 36, 180, 15, 44
+	bottom := top + pitch*len(rows)
+	var svg bytes.Buffer
+	line := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
+	line(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`, width, bottom+26)
+	line(`<rect width="100%%" height="100%%" fill="white"/>`)
+	line(`<path d="M%d %dV%d" stroke="black" stroke-dasharray="4"/>`, left+unit, top-6, bottom)
+	line(`<text x="%d" y="%d" text-anchor="middle">C with MPI = 1; longer is faster</text>`, left+unit, bottom+16)
+	for m, machine := range chartMachines {
+		line(`<text x="%d" y="20" fill="%s" font-weight="bold">%s</text>`, left+90*m, machine.colour, machine.name)
+	}
+	for i, row := range rows {
+		y := top + pitch*i
+		line(`<text x="%d" y="%d" text-anchor="end">%s</text>`, left-10, y+bar+4, html.EscapeString(row[1]))
+		for m, machine := range chartMachines {
+			ratio, err := strconv.ParseFloat(row[2+m], 64)
+			if err != nil {
+				return fmt.Errorf("%s: %s: %w", figuresPage, row[1], err)
+			}
+			line(`<rect x="%d" y="%d" width="%.0f" height="%d" fill="%s"/>`, left, y+bar*m, unit*ratio, bar-1, machine.colour)
+			line(`<text x="%.0f" y="%d" text-anchor="end" fill="white">%s</text>`, left+unit*ratio-4, y+bar*m+12, row[2+m])
+		}
+	}
+	line(`</svg>`)
+	return os.WriteFile(chartFile, svg.Bytes(), 0o644)
+}
