@@ -52,6 +52,6 @@ func TestNeighboursFuseOnlyIfTheyMeetPointByPoint(t *testing.T) {
 		}
 	}
 	if fused != 3 || len(got.Nests) != 4 {
-		t.Errorf("want the last three of four nests fused:\n%s", got.Report.Explain(program))
+		t.Errorf("want the last three of four nests fused:\n%s", got.Explain(program))
 	}
 }
