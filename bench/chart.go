@@ -10,6 +10,8 @@ import (
 	"strconv"
 
 	"github.com/yonder-hpc/yonder/bench/internal/harness"
+	"github.com/yonder-hpc/yonder/internal/dist"
+	"github.com/yonder-hpc/yonder/internal/output"
 )
 
 const (
@@ -56,5 +58,8 @@ func drawChart(context.Context, *harness.Env) error {
 		}
 	}
 	line(`</svg>`)
-	return os.WriteFile(chartFile, svg.Bytes(), 0o644)
+	return output.Write(dist.Team{}, chartFile, func(f *output.File) error {
+		_, err := f.WriteAt(svg.Bytes(), 0)
+		return err
+	})
 }
