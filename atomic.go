@@ -101,4 +101,7 @@ func (l *Lock) Lock() { l.core.Lock() }
 func (l *Lock) Unlock() { l.core.Unlock() }
 
 // Free releases the lock's memory. It is collective.
-func (l *Lock) Free() { l.core.Free() }
+func (l *Lock) Free() {
+	defer l.core.Rank().EndFree()
+	l.core.Free()
+}

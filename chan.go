@@ -17,7 +17,10 @@ func NewChan[T any](r *Rank, capacity int) *Chan[T] {
 }
 
 // Free releases the channel and any messages left in it. It is collective.
-func (c *Chan[T]) Free() { c.core.Free() }
+func (c *Chan[T]) Free() {
+	defer c.core.Rank().EndFree()
+	c.core.Free()
+}
 
 // Send sends v to peer. It blocks only while peer holds capacity messages from this rank.
 func (c *Chan[T]) Send(peer int, v T) { c.core.Send(peer, view.BytesOf(&v)) }

@@ -22,14 +22,15 @@ func reducible[T any](r *Rank, name string, op func(a, b T) T) *core.Type {
 //
 // The operator is one of [Sum], [Max] and the like, or any associative function:
 // operands stay in rank order, so it need not commute. Every rank gets the same
-// bits, which depend on the number of ranks but not on timing or transport.
+// bits, which depend on the number of ranks but not on timing or transport. All
+// must give the same operator, which is the one thing that is not checked.
 func AllReduce[T any](r *Rank, data []T, op func(a, b T) T) {
 	r.core().AllReduce(reducible(r, "AllReduce", op), len(data), view.AsBytes(data),
 		func(offset int, theirs []byte, lower, answer bool) { fold(data, offset, theirs, lower, answer, op) })
 }
 
 // Reduce is AllReduce that changes only root's data.
-func Reduce[T any](r *Rank, data []T, root int, op func(a, b T) T) {
+func Reduce[T any](r *Rank, data []T, op func(a, b T) T, root int) {
 	if r.ID() != root {
 		data = slices.Clone(data)
 	}
@@ -95,6 +96,11 @@ func AllToAll[T any](r *Rank, dst, src []T) {
 	r.core().AllToAll(typeOf[T](r, "AllToAll"), len(src), view.AsBytes(dst), view.AsBytes(src))
 }
 
+// AllToAllVarying sends src[j] to rank j, and returns new slices of what each
+// rank sent to this one. They may have any lengths, so it also serves as a gather
+// or a scatter of uneven parts. It is collective and blocks.
+func AllToAllVarying[T any](r *Rank, src [][]T) [][]T { return core.AllToAllVarying(r.core(), src) }
+
 // NoRank stands for a neighbour that does not exist.
 const NoRank = -1
 
@@ -106,8 +112,9 @@ func SendRecvReplace[T any](r *Rank, data []T, to, from int) {
 	r.core().SendRecvReplace(typeOf[T](r, "SendRecvReplace"), len(data), view.AsBytes(data), to, from)
 }
 
-// A Request is a collective that goes on in the background. All ranks start a
-// team's requests in the same order, and they complete in that order.
+// A Request is work that goes on in the background: a collective, or a function
+// given to [Rank.Go]. All ranks start a team's collectives in the same order, and
+// they complete in that order.
 type Request core.Request
 
 // StartBarrier starts a Barrier and does not block.
@@ -120,8 +127,8 @@ func StartAllReduce[T any](r *Rank, data []T, op func(a, b T) T) *Request {
 		func(offset int, theirs []byte, lower, answer bool) { fold(data, offset, theirs, lower, answer, op) }))
 }
 
-// Wait blocks until the request is complete.
+// Wait blocks until the request is complete. The caller then sees all that it wrote.
 func (q *Request) Wait() { (*core.Request)(q).Wait() }
 
-// Done reports whether the request is complete. It does not block.
-func (q *Request) Done() bool { return (*core.Request)(q).Done() }
+// Poll reports whether the request is complete. It does not block.
+func (q *Request) Poll() bool { return (*core.Request)(q).Poll() }

@@ -19,7 +19,8 @@
 // receive, by locks, and by atomics, which are sequentially consistent. Order
 // chains through third ranks, and carries local accesses and arrived puts. An
 // operation completes while its target computes. In a race build, goroutine ranks
-// are checked against these rules, and a [Profile] shows where the time went.
+// are checked against these rules; as in Go, atomics never race with each other.
+// A [Profile] shows where the time went.
 //
 // # Failure
 //
@@ -29,5 +30,15 @@
 // that the job recovers, and the job reports the first cause. A rank that has
 // returned keeps serving its memory, and a wait that needs it fails, naming it.
 // Mismatched collectives and deadlocks fail the job too. A deadlock is proved,
-// never assumed from a time-out.
+// never assumed from a time-out, so a rank that polls, or blocks outside Yonder,
+// counts as busy: wait on a [Signal] rather than in a loop of [Load].
+//
+// Free may be deferred. It is the one call that returns after the failure that
+// it causes, so that the error of the rank that was leaving is the one reported.
+//
+// # Other packages
+//
+// Package grid has distributed arrays, and stencil compiles Go loops over them.
+// Package dma has background transfers, offload works on data larger than memory,
+// gpu opens devices, and yondertest runs a test under delays.
 package yonder

@@ -97,7 +97,7 @@ var failures = map[string]struct {
 		if r.ID() != 2 {
 			r.Barrier()
 		}
-	}, `^rank 1: waits in Barrier for rank 2, but rank 2 has returned at failure_test.go:\d+$`},
+	}, `^rank 1: waits in Barrier for rank 2 at failure_test.go:\d+, but rank 2 has returned$`},
 	"early return while another rank computes": {func(r *yonder.Rank) {
 		switch c := yonder.NewChan[int](r, 1); r.ID() {
 		case 0:
@@ -106,6 +106,12 @@ var failures = map[string]struct {
 			<-r.Context().Done()
 		}
 	}, `^rank 0: waits in Recv .* but rank 1 has returned`},
+	"deadlock behind Go": {func(r *yonder.Rank) {
+		s := yonder.NewSignal(r)
+		r.Go(func(*yonder.Rank) error { s.Wait(1); return nil }).Wait()
+	}, `^deadlock: .*\n  rank 0 .*waits for the end of a function given to Go at failure_test.go`},
+	"no neighbour":  {func(r *yonder.Rank) { yonder.NewPosts(r, 1).Wait(yonder.NoRank, 0) }, `Posts.Wait: there is no rank -1`},
+	"too few parts": {func(r *yonder.Rank) { yonder.AllToAllVarying(r, [][]int{nil}) }, `src has 1 slices, not one for each of 3`},
 	"deadlock": {func(r *yonder.Rank) {
 		switch s, c := yonder.NewSignal(r), yonder.NewChan[int](r, 1); r.ID() {
 		case 0:
@@ -130,6 +136,40 @@ func TestFailuresAreReported(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestADeferredFreeDoesNotHideTheCause(t *testing.T) {
+	causes := map[string]func(region) error{
+		"^rank 1: EOF$":                func(region) error { return io.EOF },
+		"^rank 1: panic: boom":         func(region) error { panic("boom") },
+		"^rank 1: Get: offset 9":       func(a region) error { a.Get(nil, 0, 9); return nil },
+		"rank 1 .* Free of allocation": func(region) error { return nil },
+	}
+	for want, cause := range causes {
+		for _, others := range []func(*yonder.Rank, *yonder.Signal){
+			func(r *yonder.Rank, _ *yonder.Signal) { r.Barrier() },
+			func(_ *yonder.Rank, s *yonder.Signal) { s.Wait(1) },
+		} {
+			t.Run(want, func(t *testing.T) {
+				t.Parallel()
+				err := yonder.Run(t.Context(), 3, func(r *yonder.Rank) error {
+					a, s, c, l := yonder.Alloc[int64](r, 1), yonder.NewSignal(r), yonder.NewChan[int](r, 1), yonder.NewLock(r, 0)
+					defer a.Free()
+					defer s.Free()
+					defer c.Free()
+					defer l.Free()
+					if r.ID() == 1 {
+						return cause(a)
+					}
+					others(r, s)
+					return nil
+				})
+				if err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
+					t.Errorf("got %v\nwant %s", err, want)
+				}
+			})
+		}
 	}
 }
 

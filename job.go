@@ -17,8 +17,10 @@ import (
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
 )
 
-// A RankError is a job's failure that began on one rank. Its Err is what the
-// rank returned, or describes its panic or misuse.
+// A RankError is a job's failure that began on one rank. It has two fields:
+//
+//	Rank int   // in the whole job, not in a team
+//	Err  error // what the rank returned, or its panic or misuse; Unwrap returns it
 type RankError = core.RankError
 
 var (
@@ -95,7 +97,8 @@ func ownRanks() ([]transport.Transport, error) {
 	return ends, nil
 }
 
-// Main is Join for a main function. It exits with status 0, or prints the job's
+// Main is [Join] for a main function: the ranks are the launcher's processes, or
+// else YONDER_RANKS goroutines. It exits with status 0, or prints the job's
 // failure and exits with status 1.
 func Main(body func(*Rank) error) {
 	err := Join(context.Background(), body)

@@ -9,8 +9,9 @@ import (
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
-// Any matches every peer or every tag in [Posts.Wait].
-const Any = core.Anyone
+// Any matches every peer or every tag in [Posts.Wait]. It differs from [NoRank],
+// so a missing neighbour is not taken for any rank.
+const Any = -2
 
 // Posts is tagged point-to-point synchronisation. Each post releases one wait,
 // and vouches for its sender's earlier puts to its receiver. Only one of a
@@ -44,11 +45,12 @@ func (p *Posts) Post(peer, tag int) {
 // Wait blocks until there is a post from peer with tag, either of which may be
 // Any. It takes the oldest such post, and returns its peer and tag.
 func (p *Posts) Wait(peer, tag int) (from, posted int) {
-	r := p.tags.core.Rank()
+	r, sender := p.tags.core.Rank(), core.Anyone
 	if peer != Any {
 		r.CheckPeer("Posts.Wait", peer)
+		sender = peer
 	}
-	if tag < Any {
+	if tag < 0 && tag != Any {
 		r.Misuse("Posts.Wait", "the tag %d is negative", tag)
 	}
 	matches := func(q post) bool { return (peer == Any || peer == q.peer) && (tag == Any || tag == q.tag) }
@@ -61,7 +63,7 @@ func (p *Posts) Wait(peer, tag int) (from, posted int) {
 		}
 		searched = len(p.unmatched)
 		var next post
-		r.Await("Posts.Wait", peer, func() string { return describePost(r.WorldID(peer), tag) }, func() bool {
+		r.Await("Posts.Wait", sender, func() string { return describePost(r.WorldID(sender), tag) }, func() bool {
 			var outcome core.Outcome
 			next.peer, outcome, next.vouched = p.tags.core.SetAside(view.BytesOf(&next.tag))
 			return outcome == core.Received
@@ -75,7 +77,7 @@ func describePost(peer, tag int) string {
 	if tag != Any {
 		words += fmt.Sprintf(" with tag %d", tag)
 	}
-	if peer != Any {
+	if peer != core.Anyone {
 		words += fmt.Sprintf(" from rank %d", peer)
 	}
 	return words

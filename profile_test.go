@@ -98,7 +98,7 @@ func TestArrowsEndInTheWaitsThatTheyRelease(t *testing.T) {
 func TestQueuesAndWorkersHaveTracks(t *testing.T) {
 	summary, l := profile(t, 2, func(r *yonder.Rank) error {
 		a, s := yonder.Alloc[byte](r, 2<<16), yonder.NewSignal(r)
-		offload.Run(r, offload.Config{Workers: 2}, func(w *offload.Worker) error {
+		offload.Run(r, offload.Options{Workers: 2}, func(w *offload.Worker) error {
 			half := dma.Remote(a, 1-r.ID()).Sub(w.ID()<<16, (w.ID()+1)<<16)
 			w.Queue().Start(dma.Must(dma.Must(dma.NewCopy(half, dma.Slice(make([]byte, 1<<16)))).Signal(nil, s)), 0)
 			return nil

@@ -3,6 +3,7 @@ package yonder
 import (
 	"context"
 
+	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/core"
 )
 
@@ -18,6 +19,15 @@ func (r *Rank) ID() int { return r.core().ID() }
 // Size returns the number of ranks in the team.
 func (r *Rank) Size() int { return r.core().Size() }
 
+// Share returns this rank's part of n items, from low up to but not including
+// high. The first n mod Size ranks take one more than the others.
+func (r *Rank) Share(n int) (low, high int) {
+	if n < 0 {
+		r.core().Misuse("Share", "the number of items, %d, is negative", n)
+	}
+	return box.Share(n, r.ID(), r.Size())
+}
+
 // Context returns a context that ends with the job.
 func (r *Rank) Context() context.Context { return r.core().Context() }
 
@@ -30,8 +40,11 @@ func (r *Rank) Check() { r.core().Check() }
 // panic in f fails the job, and the rank has not returned until f has. The
 // goroutines of a rank may share its regions, signals, channels and locks, but
 // only one at a time may be in a team's collectives.
-func (r *Rank) Go(f func(*Rank) error) {
-	r.core().Go(func(r *core.Rank) error { return f((*Rank)(r)) })
+//
+// Wait for f with the result, and not with a Go channel or a WaitGroup: a
+// goroutine that blocks outside Yonder counts as busy, which hides a deadlock.
+func (r *Rank) Go(f func(*Rank) error) *Request {
+	return (*Request)(r.core().Start(func(r *core.Rank) error { return f((*Rank)(r)) }))
 }
 
 // Flush blocks until this rank's earlier puts, signals and sends have arrived.

@@ -25,12 +25,15 @@ func AllocAlone[T any](r *Rank, length int) *Region[T] {
 }
 
 // Free releases the region. Slices of it stay safe to touch, but their contents
-// are unspecified.
+// are unspecified. The end of the job frees whatever is left.
 //
 // For a region from Alloc, Free is collective and first completes every rank's
 // puts. For one from AllocAlone, the owner calls it once the others are done.
 // For one from [Handle.Open] it leaves the memory to its owner.
-func (a *Region[T]) Free() { a.core.Free() }
+func (a *Region[T]) Free() {
+	defer a.core.Rank().EndFree()
+	a.core.Free()
+}
 
 // Local returns this rank's part.
 func (a *Region[T]) Local() []T { return a.elements(a.core.Local(), a.core.Rank().ID()) }

@@ -17,7 +17,10 @@ func (s *Signal) core() *core.Signal { return (*core.Signal)(s) }
 func NewSignal(r *Rank) *Signal { return (*Signal)(r.core().NewSignal()) }
 
 // Free releases the signal. It is collective.
-func (s *Signal) Free() { s.core().Free() }
+func (s *Signal) Free() {
+	defer s.core().Rank().EndFree()
+	s.core().Free()
+}
 
 // Notify adds one arrival at peer, after this rank's earlier puts to peer. It
 // does not block.

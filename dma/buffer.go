@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"reflect"
 
 	"github.com/yonder-hpc/yonder"
@@ -91,7 +92,7 @@ func Remote[T any](a *yonder.Region[T], peer int) Buffer[T] {
 // allow. Reading past the end of f is an error that wraps io.ErrUnexpectedEOF.
 func File[T any](f io.ReaderAt, offset int64, length int) Buffer[T] {
 	switch {
-	case f == nil:
+	case f == nil || f == (*os.File)(nil):
 		return refused[T]("File: the file is nil")
 	case !movable[T]():
 		return immovable[T]()
@@ -105,7 +106,7 @@ func File[T any](f io.ReaderAt, offset int64, length int) Buffer[T] {
 
 // Sink is [File] for something that can only be written.
 func Sink[T any](w io.WriterAt, offset int64, length int) Buffer[T] {
-	if w == nil {
+	if w == nil || w == (*os.File)(nil) {
 		return refused[T]("Sink: the writer is nil")
 	}
 	return File[T](writeOnly{w}, offset, length)

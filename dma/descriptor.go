@@ -52,7 +52,7 @@ const (
 type step struct {
 	action   action
 	dst, src buffer
-	list     []Element
+	list     []Entry
 	elem     int // the size of a list's elements
 	signal   *core.Signal
 	peer     int // in the signal's team

@@ -20,17 +20,17 @@ func Device[T any](b *gpu.Buffer[T]) Buffer[T] {
 	return Buffer[T]{buffer{space: view.Device, device: m, size: m.Size}}
 }
 
-// NewPack describes copying the sections, one after another, to consecutive
+// NewPack describes copying the sections in src, one after another, to consecutive
 // places from the start of dst, which is dense and may be longer than they are.
 // Sections on one device are packed in one launch, if dst is there or in memory.
-func NewPack[T any](dst Buffer[T], sections ...Buffer[T]) (*Descriptor, error) {
-	return newPacking("dma.NewPack", dst, sections, true)
+func NewPack[T any](dst Buffer[T], src []Buffer[T]) (*Descriptor, error) {
+	return newPacking("dma.NewPack", dst, src, true)
 }
 
 // NewUnpack is the reverse of [NewPack]. Where sections overlap, an element may
 // get its value from any of them.
-func NewUnpack[T any](src Buffer[T], sections ...Buffer[T]) (*Descriptor, error) {
-	return newPacking("dma.NewUnpack", src, sections, false)
+func NewUnpack[T any](dst []Buffer[T], src Buffer[T]) (*Descriptor, error) {
+	return newPacking("dma.NewUnpack", src, dst, false)
 }
 
 func newPacking[T any](op string, packed Buffer[T], sections []Buffer[T], packing bool) (*Descriptor, error) {

@@ -37,7 +37,7 @@ func devicePlaces[T any](r *yonder.Rank, host []*place[T]) (places []*place[T]) 
 		places = append(places, &place[T]{fmt.Sprint("device buffer ", i), dma.Device(b).Sub(guard, len(model)-guard), model, func() []T { return download(b) }})
 	}
 	model := slices.Clone(host[3].model)
-	pinned := gputest.Must(gpu.Pin[T](first, len(model))).Slice()
+	pinned := gputest.Must(gpu.AllocPinned[T](first, len(model))).Slice()
 	copy(pinned, model)
 	return append(places, &place[T]{"pinned memory", dma.Slice(pinned).Sub(guard, len(model)-guard), model, func() []T { return pinned }})
 }
@@ -114,11 +114,11 @@ func TestDeviceSelectionLargerThanItsStage(t *testing.T) {
 
 func TestDevicePacksAllFacesInOneLaunch(t *testing.T) {
 	shape := []int{9, 7, 12}
-	ranges := [][]dma.Range{{{Lower: 8, Upper: 0, Step: -3}, {Lower: 1, Upper: 7, Step: 2}, {Lower: 2, Upper: 11, Step: 4}}}
+	ranges := [][]dma.Range{{{Low: 8, High: 0, Step: -3}, {Low: 1, High: 7, Step: 2}, {Low: 2, High: 11, Step: 4}}}
 	for axis, n := range shape {
 		for _, layer := range []int{0, n - 1} {
-			face := []dma.Range{{Upper: 9, Step: 1}, {Upper: 7, Step: 1}, {Upper: 12, Step: 1}}
-			face[axis] = dma.Range{Lower: layer, Upper: layer + 1, Step: 1}
+			face := []dma.Range{{High: 9, Step: 1}, {High: 7, Step: 1}, {High: 12, Step: 1}}
+			face[axis] = dma.Range{Low: layer, High: layer + 1, Step: 1}
 			ranges = append(ranges, face)
 		}
 	}
@@ -128,7 +128,7 @@ func TestDevicePacksAllFacesInOneLaunch(t *testing.T) {
 		for axis, along := range section {
 			var next []int
 			for _, offset := range offsets {
-				for i := along.Lower; (along.Upper-i)*along.Step > 0; i += along.Step {
+				for i := along.Low; (along.High-i)*along.Step > 0; i += along.Step {
 					next = append(next, offset*shape[axis]+i)
 				}
 			}
@@ -166,11 +166,11 @@ func TestDevicePacksAllFacesInOneLaunch(t *testing.T) {
 		host, there, bytes := make([]int32, len(picked)), upload(d, make([]int32, len(picked))), int64(4*len(picked))
 		fromHost, fromThere, onHost := upload(d, make([]int32, len(cells))), upload(d, make([]int32, len(cells))), make([]int32, len(cells))
 		costs := [][3]int64{
-			run(dma.Must(dma.NewPack(dma.Slice(host), faces(dma.Device(array))...))),
-			run(dma.Must(dma.NewPack(dma.Device(there), faces(dma.Device(array))...))),
-			run(dma.Must(dma.NewUnpack(dma.Slice(host), faces(dma.Device(fromHost))...))),
-			run(dma.Must(dma.NewUnpack(dma.Device(there), faces(dma.Device(fromThere))...))),
-			run(dma.Must(dma.NewUnpack(dma.Slice(host), faces(dma.Slice(onHost))...))),
+			run(dma.Must(dma.NewPack(dma.Slice(host), faces(dma.Device(array))))),
+			run(dma.Must(dma.NewPack(dma.Device(there), faces(dma.Device(array))))),
+			run(dma.Must(dma.NewUnpack(faces(dma.Device(fromHost)), dma.Slice(host)))),
+			run(dma.Must(dma.NewUnpack(faces(dma.Device(fromThere)), dma.Device(there)))),
+			run(dma.Must(dma.NewUnpack(faces(dma.Slice(onHost)), dma.Slice(host)))),
 		}
 		return errors.Join(
 			dmatest.Same("launches, and bytes down and up", costs, [][3]int64{{1, bytes, 0}, {1, 0, 0}, {1, 0, bytes}, {1, 0, 0}, {}}),
@@ -189,7 +189,7 @@ func TestDevicesStreamToEachOther(t *testing.T) {
 		left, right := (r.ID()+2)%3, (r.ID()+1)%3
 		mine, theirs := upload(d, dmatest.Ramp(n, int32(r.ID()))), upload(d, make([]int32, n))
 		q.Start(dma.Must(stream.NewSend(right, dma.Device(mine))), 0)
-		q.Start(dma.Must(stream.NewReceive(dma.Device(theirs).Strided(n-1, dma.Axis{Count: n, Stride: -1}), left)), 0)
+		q.Start(dma.Must(stream.NewRecv(dma.Device(theirs).Strided(n-1, dma.Axis{Count: n, Stride: -1}), left)), 0)
 		want := dmatest.Ramp(n, int32(left))
 		slices.Reverse(want)
 		return errors.Join(q.Wait(0), dmatest.Same("the left neighbour's values", download(theirs), want))
@@ -200,9 +200,9 @@ func TestDeviceErrorsReachTheWaiter(t *testing.T) {
 	d := gputest.Open(t)
 	dmatest.Once(t, 1, func(r *yonder.Rank) error {
 		q, b, host := dma.NewQueue(r, dma.Options{}), upload(d, []int8{1, 2, 3}), dma.Slice(make([]int8, 3))
-		_, err := dma.NewPack(host, dma.Device(b), dma.Device(b))
+		_, err := dma.NewPack(host, []dma.Buffer[int8]{dma.Device(b), dma.Device(b)})
 		dmatest.Says(t, err, "section 1 brings the total to 6 elements")
-		_, err = dma.NewUnpack(host.Strided(0, dma.Axis{Count: 2, Stride: 2}), dma.Device(b))
+		_, err = dma.NewUnpack([]dma.Buffer[int8]{dma.Device(b)}, host.Strided(0, dma.Axis{Count: 2, Stride: 2}))
 		dmatest.Says(t, err, "must be dense")
 		dmatest.Says(t, dma.Device[int8](nil).Err(), "the buffer is nil")
 

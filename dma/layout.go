@@ -94,10 +94,10 @@ func (b Buffer[T]) lay(offset, width int, axes []Axis) Buffer[T] {
 	return b
 }
 
-// A Range selects indices along one axis of an array: Lower, Lower+Step, and so
-// on up to but not including Upper. A zero Step means 1, and a negative one
+// A Range selects indices along one axis of an array: Low, Low+Step, and so
+// on up to but not including High. A zero Step means 1, and a negative one
 // counts down.
-type Range struct{ Lower, Upper, Step int }
+type Range struct{ Low, High, Step int }
 
 // Section treats b as a row-major array of the given shape, and selects one
 // range on each axis.
@@ -122,7 +122,7 @@ func (b Buffer[T]) Section(shape []int, ranges ...Range) Buffer[T] {
 		if count > 1 {
 			axes[d].Stride = ranges[d].step() * pitch
 		}
-		offset += ranges[d].Lower * pitch
+		offset += ranges[d].Low * pitch
 		pitch *= shape[d]
 	}
 	if pitch > b.Len() {
@@ -146,14 +146,14 @@ func (r Range) count(extent int) (int, error) {
 		least, most = -1, extent-1
 	}
 	switch {
-	case r.Lower < least || r.Lower > most:
-		return 0, fmt.Errorf("the range's Lower, %d, is outside the extent %d", r.Lower, extent)
-	case r.Upper < least || r.Upper > most:
-		return 0, fmt.Errorf("the range's Upper, %d, is outside the extent %d", r.Upper, extent)
-	case step > 0 && r.Upper > r.Lower:
-		return (r.Upper-r.Lower-1)/step + 1, nil
-	case step < 0 && r.Upper < r.Lower:
-		return (r.Upper-r.Lower+1)/step + 1, nil
+	case r.Low < least || r.Low > most:
+		return 0, fmt.Errorf("the range's Low, %d, is outside the extent %d", r.Low, extent)
+	case r.High < least || r.High > most:
+		return 0, fmt.Errorf("the range's High, %d, is outside the extent %d", r.High, extent)
+	case step > 0 && r.High > r.Low:
+		return (r.High-r.Low-1)/step + 1, nil
+	case step < 0 && r.High < r.Low:
+		return (r.High-r.Low+1)/step + 1, nil
 	}
 	return 0, nil
 }

@@ -87,14 +87,14 @@ func (l *Limits) Check(d *Descriptor) (err error) {
 	return err
 }
 
-func (l *Limits) checkList(s *step, list []Element, done int) error {
+func (l *Limits) checkList(s *step, list []Entry, done int) error {
 	if err := l.atMost("list length", "the number of elements", len(list), l.ListLength); err != nil {
 		return err
 	}
 	for i, e := range list {
 		dst, src := s.sides(e, done)
 		if err := l.checkCopy(&dst, &src); err != nil {
-			return fmt.Errorf("list element %d: %w", i, err)
+			return fmt.Errorf("list entry %d: %w", i, err)
 		}
 		done += dst.size
 	}

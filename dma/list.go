@@ -7,8 +7,8 @@ import (
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
-// An Element is one run of a gather or scatter list.
-type Element struct {
+// An Entry is one run of a gather or scatter list.
+type Entry struct {
 	Offset, Count int  // in elements of the listed buffer
 	Pause         bool // once this run has arrived, the list waits for [Queue.Resume]
 }
@@ -16,17 +16,17 @@ type Element struct {
 // NewGather describes a copy of the listed runs of src to consecutive places
 // from the start of dst, which may be longer than they are. Both buffers are
 // dense. The descriptor keeps a copy of the list.
-func NewGather[T any](dst, src Buffer[T], list []Element) (*Descriptor, error) {
+func NewGather[T any](dst, src Buffer[T], list []Entry) (*Descriptor, error) {
 	return newList("dma.NewGather", step{action: doGather, dst: dst.buffer, src: src.buffer, elem: view.SizeOf[T]()}, list)
 }
 
 // NewScatter describes a copy of consecutive elements from the start of src to
 // the listed runs of dst, in order. It is otherwise like [NewGather].
-func NewScatter[T any](dst, src Buffer[T], list []Element) (*Descriptor, error) {
+func NewScatter[T any](dst, src Buffer[T], list []Entry) (*Descriptor, error) {
 	return newList("dma.NewScatter", step{action: doScatter, dst: dst.buffer, src: src.buffer, elem: view.SizeOf[T]()}, list)
 }
 
-func newList(op string, s step, list []Element) (*Descriptor, error) {
+func newList(op string, s step, list []Entry) (*Descriptor, error) {
 	err := checkSides(&s.dst, &s.src)
 	if err == nil {
 		err = s.checkList(list, 0)
@@ -39,7 +39,7 @@ func newList(op string, s step, list []Element) (*Descriptor, error) {
 }
 
 // checkList checks a list that begins after done bytes of the consecutive side.
-func (s *step) checkList(list []Element, done int) error {
+func (s *step) checkList(list []Entry, done int) error {
 	if s.dst.selection != nil || s.src.selection != nil {
 		return errStrided
 	}
@@ -51,19 +51,19 @@ func (s *step) checkList(list []Element, done int) error {
 	for i, e := range list {
 		switch {
 		case e.Offset < 0 || e.Offset > listed:
-			return fmt.Errorf("list element %d: Offset %d is outside the buffer's %d elements", i, e.Offset, listed)
+			return fmt.Errorf("list entry %d: Offset %d is outside the buffer's %d elements", i, e.Offset, listed)
 		case e.Count < 0 || e.Count > listed-e.Offset:
-			return fmt.Errorf("list element %d: Count %d at Offset %d is outside the buffer's %d elements", i, e.Count, e.Offset, listed)
+			return fmt.Errorf("list entry %d: Count %d at Offset %d is outside the buffer's %d elements", i, e.Count, e.Offset, listed)
 		case e.Count > consecutive-total:
-			return fmt.Errorf("list element %d: Count %d brings the total to %d, and the consecutive side has %d elements", i, e.Count, total+e.Count, consecutive)
+			return fmt.Errorf("list entry %d: Count %d brings the total to %d, and the consecutive side has %d elements", i, e.Count, total+e.Count, consecutive)
 		}
 		total += e.Count
 	}
 	return nil
 }
 
-// sides returns the buffers of a list element that follows done bytes.
-func (s *step) sides(e Element, done int) (dst, src buffer) {
+// sides returns the buffers of a list entry that follows done bytes.
+func (s *step) sides(e Entry, done int) (dst, src buffer) {
 	offset, size := e.Offset*s.elem, e.Count*s.elem
 	if s.action == doGather {
 		return s.dst.part(done, size), s.src.part(offset, size)
@@ -99,9 +99,9 @@ func (q *Queue) Paused(tag Tag) bool {
 // panics if there is none.
 func (q *Queue) Resume(tag Tag) { q.resume(q.pausedOn("Resume", tag)) }
 
-// ResumeWith is Resume with rest in place of the elements that remain, for this
+// ResumeWith is Resume with rest in place of the entries that remain, for this
 // run only. If rest is refused, the list stays paused.
-func (q *Queue) ResumeWith(tag Tag, rest []Element) error {
+func (q *Queue) ResumeWith(tag Tag, rest []Entry) error {
 	queued := q.pausedOn("ResumeWith", tag)
 	c := queued
 	if c.standIn != nil {

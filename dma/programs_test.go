@@ -95,7 +95,7 @@ func TestAHaloByRestartingOneChain(t *testing.T) {
 	dmatest.Each(t, 3, func(r *yonder.Rank, options dma.Options) error {
 		q, a, arrived := dma.NewQueue(r, options), yonder.Alloc[int](r, rows*width), yonder.NewSignal(r)
 		layers := func(peer, first, count int) dma.Buffer[int] {
-			return dma.Remote(a, peer).Section([]int{rows, width}, dma.Range{Upper: rows}, dma.Range{Lower: first, Upper: first + count})
+			return dma.Remote(a, peer).Section([]int{rows, width}, dma.Range{High: rows}, dma.Range{Low: first, High: first + count})
 		}
 		var links []*dma.Descriptor
 		if r.ID() > 0 {

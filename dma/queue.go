@@ -18,7 +18,7 @@ import (
 // Options adjust a queue. The zero value is ready to use.
 type Options struct {
 	// Depth is how many commands can be pending before starting another blocks.
-	// It is at most [MaxDepth]. Zero means 16, or what Limits allows.
+	// It is at most 1024. Zero means 16, or what Limits allows.
 	Depth int
 	// Limits, if not nil, makes the queue panic at whatever breaks them.
 	Limits *Limits
@@ -28,8 +28,7 @@ type Options struct {
 }
 
 const (
-	// MaxDepth is the most commands that a queue holds.
-	MaxDepth     = 1024
+	maxDepth     = 1024
 	defaultDepth = 16
 )
 
@@ -71,8 +70,8 @@ type Stats struct{ Commands, Bytes int64 }
 // NewQueue makes a queue. It is not collective.
 func NewQueue(r *yonder.Rank, options Options) *Queue {
 	q := &Queue{r: (*core.Rank)(r), depth: options.Depth, tags: MaxTags}
-	if q.depth < 0 || q.depth > MaxDepth {
-		q.r.Misuse("dma.NewQueue", "the depth %d is not from 0 to %d", q.depth, MaxDepth)
+	if q.depth < 0 || q.depth > maxDepth {
+		q.r.Misuse("dma.NewQueue", "the depth %d is not from 0 to %d", q.depth, maxDepth)
 	}
 	if options.Limits != nil {
 		limits := *options.Limits
@@ -81,7 +80,7 @@ func NewQueue(r *yonder.Rank, options Options) *Queue {
 			q.tags = min(limits.Tags, MaxTags)
 		}
 		if q.depth == 0 {
-			q.depth = min(max(limits.Depth, 0), MaxDepth)
+			q.depth = min(max(limits.Depth, 0), maxDepth)
 		}
 		if err := limits.atMost("queue depth", "the depth", q.depth, limits.Depth); err != nil {
 			q.r.Misuse("dma.NewQueue", "%w", err)

@@ -260,7 +260,7 @@ func TestAListPausesAndTakesANewRest(t *testing.T) {
 		q, far, got := dma.NewQueue(r, options), yonder.Alloc[int](r, 100), make([]int, 6)
 		copy(far.Local(), dmatest.Ramp(100, 0))
 		r.Barrier()
-		d := dma.Must(dma.NewGather(dma.Slice(got), dma.Remote(far, 1-r.ID()), []dma.Element{
+		d := dma.Must(dma.NewGather(dma.Slice(got), dma.Remote(far, 1-r.ID()), []dma.Entry{
 			{Offset: 10, Count: 1}, {Offset: 20, Count: 1, Pause: true}, {Offset: 30, Count: 2, Pause: true},
 		}))
 		stops := func(want ...int) {
@@ -269,8 +269,8 @@ func TestAListPausesAndTakesANewRest(t *testing.T) {
 		}
 		q.Start(d, 4)
 		stops(10, 20, 0, 0, 0, 0)
-		dmatest.Says(t, q.ResumeWith(4, []dma.Element{{Count: 5}}), "Count 5 brings the total to 7")
-		err := q.ResumeWith(4, []dma.Element{{Offset: got[1] + 50, Count: 3}, {Offset: 99, Count: 1}})
+		dmatest.Says(t, q.ResumeWith(4, []dma.Entry{{Count: 5}}), "Count 5 brings the total to 7")
+		err := q.ResumeWith(4, []dma.Entry{{Offset: got[1] + 50, Count: 3}, {Offset: 99, Count: 1}})
 		paused, late := q.WaitPaused(4)
 		expect(!paused && errors.Join(err, late) == nil && slices.Equal(got, []int{10, 20, 70, 71, 72, 99}), "the new rest runs")
 
@@ -292,7 +292,7 @@ func TestAForgottenPauseIsReported(t *testing.T) {
 	} {
 		dmatest.Fails(t, 1, func(r *yonder.Rank) error {
 			q := dma.NewQueue(r, dma.Options{})
-			q.Start(dma.Must(dma.NewGather(aligned(1), aligned(1), []dma.Element{{Count: 1, Pause: true}})), 3)
+			q.Start(dma.Must(dma.NewGather(aligned(1), aligned(1), []dma.Entry{{Count: 1, Pause: true}})), 3)
 			return then(q)
 		}, want)
 	}
@@ -362,7 +362,7 @@ func TestRestartingDoesNotAllocate(t *testing.T) {
 			near, file := aligned(n), dma.File[byte](&dmatest.File{Data: make([]byte, n)}, 0, n)
 			chain := dma.Must(dma.NewChain(
 				dma.Must(dma.NewCopy(dma.Remote(far, 0).Strided(0, dma.Axis{Count: n, Stride: 2}), near)),
-				dma.Must(dma.NewGather(near, dma.Remote(far, 0), []dma.Element{{Offset: 5, Count: 3}})),
+				dma.Must(dma.NewGather(near, dma.Remote(far, 0), []dma.Entry{{Offset: 5, Count: 3}})),
 			).Signal(nil, arrived))
 			save := dma.Must(dma.NewCopy(file, near))
 			if allocs := testing.AllocsPerRun(200, func() {

@@ -117,14 +117,14 @@ func choose[T any](random *rand.Rand, b dma.Buffer[T], n int) (dma.Buffer[T], []
 			for _, count := range factors(random, n, 1+random.IntN(3)) {
 				step, first := 1+random.IntN(2), random.IntN(3)
 				last := first + (count-1)*step
-				extent, span := max(last, first)+1+random.IntN(2), dma.Range{Lower: first, Upper: max(last+1, first), Step: step}
+				extent, span := max(last, first)+1+random.IntN(2), dma.Range{Low: first, High: max(last+1, first), Step: step}
 				if count > 0 && random.IntN(3) == 0 {
-					span = dma.Range{Lower: last, Upper: first - 1, Step: -step}
+					span = dma.Range{Low: last, High: first - 1, Step: -step}
 				}
 				for i := range picked {
 					picked[i] *= extent
 				}
-				picked = expand(picked, count, func(i int) int { return span.Lower + i*span.Step })
+				picked = expand(picked, count, func(i int) int { return span.Low + i*span.Step })
 				shape, ranges, size = append(shape, extent), append(ranges, span), size*extent
 			}
 			if size <= b.Len() {
@@ -175,9 +175,9 @@ func randomLink[T any](random *rand.Rand, places []*place[T], most int) (d *dma.
 		srcSide, from = choose(random, src.buffer, n)
 		d = dma.Must(dma.NewCopy(dstSide, srcSide))
 	} else {
-		var list []dma.Element
+		var list []dma.Entry
 		for range random.IntN(6) {
-			e := dma.Element{Count: random.IntN(most / 5)}
+			e := dma.Entry{Count: random.IntN(most / 5)}
 			e.Offset = random.IntN(src.buffer.Len() - e.Count + 1)
 			list, from = append(list, e), append(from, dmatest.Ramp(e.Count, e.Offset)...)
 		}

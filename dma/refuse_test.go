@@ -35,9 +35,9 @@ func TestBadBuffersAreRefusedByField(t *testing.T) {
 		"axis 0, with Count 4294967296 and Stride 0, overf": b.Strided(0, dma.Axis{Count: 1 << 32}, dma.Axis{Count: 1 << 32}),
 		"9 axes":                               b.Strided(0, make([]dma.Axis, 9)...),
 		"must be dense":                        b.Strided(0, dma.Axis{Count: 2, Stride: 2}).Sub(0, 1),
-		"on axis 1, the range's Upper, 11":     b.Section([]int{10, 10}, dma.Range{Upper: 10}, dma.Range{Upper: 11}),
-		"on axis 0, the range's Lower, 10":     b.Section([]int{10}, dma.Range{Lower: 10, Step: -1}),
-		"the shape has 110 elements":           b.Section([]int{11, 10}, dma.Range{Upper: 1}, dma.Range{Upper: 1}),
+		"on axis 1, the range's High, 11":      b.Section([]int{10, 10}, dma.Range{High: 10}, dma.Range{High: 11}),
+		"on axis 0, the range's Low, 10":       b.Section([]int{10}, dma.Range{Low: 10, Step: -1}),
+		"the shape has 110 elements":           b.Section([]int{11, 10}, dma.Range{High: 1}, dma.Range{High: 1}),
 		"on axis 0 is negative or overflows":   b.Section([]int{1 << 32, 1 << 32}, dma.Range{}, dma.Range{}),
 		"2 axes and there are 1 ranges":        b.Section([]int{2, 2}, dma.Range{}),
 		"InnerCount 0 is less than 1":          inc(func(i *dma.Increments) { i.InnerCount = 0 }),
@@ -62,14 +62,14 @@ func TestBadDescriptorsAreRefused(t *testing.T) {
 	b := dma.Slice(make([]int16, 10))
 	refused := func(_ *dma.Descriptor, err error) error { return err }
 	for want, err := range map[string]error{
-		"has 10 elements and the source 9":       refused(dma.NewCopy(b, b.Sub(0, 9))),
-		"no WriteAt":                             refused(dma.NewCopy(dma.File[int16](bytes.NewReader(nil), 0, 10), b)),
-		"*int must have a size and hold no":      refused(dma.NewCopy(dma.Slice([]*int{nil}), dma.Slice([]*int{nil}))),
-		"element 1: Offset -1":                   refused(dma.NewGather(b, b, []dma.Element{{}, {Offset: -1}})),
-		"element 0: Count 9223372036854775807":   refused(dma.NewScatter(b, b, []dma.Element{{Offset: 1, Count: math.MaxInt}})),
-		"element 1: Count 6 brings the total to": refused(dma.NewGather(b, b, []dma.Element{{Count: 5}, {Count: 6}})),
-		"must be dense":                          refused(dma.NewGather(b, b.Strided(0), nil)),
-		"the signal is nil":                      refused(dma.NewNotify(nil, 0)),
+		"has 10 elements and the source 9":     refused(dma.NewCopy(b, b.Sub(0, 9))),
+		"no WriteAt":                           refused(dma.NewCopy(dma.File[int16](bytes.NewReader(nil), 0, 10), b)),
+		"*int must have a size and hold no":    refused(dma.NewCopy(dma.Slice([]*int{nil}), dma.Slice([]*int{nil}))),
+		"entry 1: Offset -1":                   refused(dma.NewGather(b, b, []dma.Entry{{}, {Offset: -1}})),
+		"entry 0: Count 9223372036854775807":   refused(dma.NewScatter(b, b, []dma.Entry{{Offset: 1, Count: math.MaxInt}})),
+		"entry 1: Count 6 brings the total to": refused(dma.NewGather(b, b, []dma.Entry{{Count: 5}, {Count: 6}})),
+		"must be dense":                        refused(dma.NewGather(b, b.Strided(0), nil)),
+		"the signal is nil":                    refused(dma.NewNotify(nil, 0)),
 	} {
 		dmatest.Says(t, err, want)
 	}
@@ -114,9 +114,9 @@ func TestLimitsNameTheRule(t *testing.T) {
 		return b.Strided(0, dma.Axis{Count: count, Stride: pitch}, dma.Axis{Count: size, Stride: 1})
 	}
 	list := func(n, size int) *dma.Descriptor {
-		elements := make([]dma.Element, n)
+		elements := make([]dma.Entry, n)
 		for i := range elements {
-			elements[i] = dma.Element{Offset: 32 * i, Count: size}
+			elements[i] = dma.Entry{Offset: 32 * i, Count: size}
 		}
 		return dma.Must(dma.NewGather(a, b, elements))
 	}
@@ -166,7 +166,7 @@ func TestLimitsNameTheRule(t *testing.T) {
 		{epiphany, loops(0, 3, 2, 2, 3, 3), "width"},
 		{epiphany, loops(0, 16, 2, 2, 16, 16), "width"},
 		{epiphany, loops(2, 4, 2, 2, 4, 4), "alignment"},
-		{epiphany, strided(b.Section([]int{4, 4, 4}, dma.Range{Upper: 2}, dma.Range{Upper: 2}, dma.Range{Upper: 2})), "shape"},
+		{epiphany, strided(b.Section([]int{4, 4, 4}, dma.Range{High: 2}, dma.Range{High: 2}, dma.Range{High: 2})), "shape"},
 	} {
 		err := c.limits.Check(c.d)
 		breach, _ := errors.AsType[*dma.LimitError](err)

@@ -12,8 +12,8 @@ import (
 type progress struct {
 	step   int
 	inList bool
-	rest   []Element // of the list
-	done   int       // bytes of the list's consecutive side
+	rest   []Entry // of the list
+	done   int     // bytes of the list's consecutive side
 
 	unconfirmed *buffer // where puts have gone that may not have arrived
 }

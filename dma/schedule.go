@@ -36,7 +36,7 @@ type command struct {
 	err   error // of a command that it follows, which drops it
 
 	progress
-	edited []Element // storage for ResumeWith
+	edited []Entry // storage for ResumeWith
 
 	name  string // for the timeline
 	bytes int

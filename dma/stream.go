@@ -65,9 +65,9 @@ func (s *Stream[T]) NewSend(peer int, src Buffer[T]) (*Descriptor, error) {
 	return s.describe("NewSend", peer, step{action: doSend, src: src.buffer})
 }
 
-// NewReceive describes filling dst with the next elements from peer.
-func (s *Stream[T]) NewReceive(dst Buffer[T], peer int) (*Descriptor, error) {
-	return s.describe("NewReceive", peer, step{action: doReceive, dst: dst.buffer})
+// NewRecv describes filling dst with the next elements from peer.
+func (s *Stream[T]) NewRecv(dst Buffer[T], peer int) (*Descriptor, error) {
+	return s.describe("NewRecv", peer, step{action: doReceive, dst: dst.buffer})
 }
 
 func (s *Stream[T]) describe(op string, peer int, only step) (*Descriptor, error) {

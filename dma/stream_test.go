@@ -27,7 +27,7 @@ func TestTheReceiverDirectsAStreamWhicheverStartsFirst(t *testing.T) {
 				q.Start(dma.Must(stream.NewSend(1, dma.Slice(words))), 0)
 			} else {
 				where := dma.Increments{Offset: 0x2000, Width: 4, InnerCount: 1024, OuterCount: 1, InnerStride: 4}
-				q.Start(dma.Must(stream.NewReceive(dma.Slice(memory).Increments(where), 0)), 0)
+				q.Start(dma.Must(stream.NewRecv(dma.Slice(memory).Increments(where), 0)), 0)
 			}
 			if r.ID() == first {
 				r.Barrier()
@@ -50,7 +50,7 @@ func TestStreamsRunBothWaysAndAreCutDifferentlyAtEachEnd(t *testing.T) {
 			src, got := dma.Slice(dmatest.Ramp(n, int64(r.ID()*n))), make([]int64, n)
 			for i := range 5 {
 				backwards := dma.Slice(got).Strided(n-1-i*n/5, dma.Axis{Count: n / 5, Stride: -1})
-				q.Start(dma.Must(stream.NewReceive(backwards, previous)), dma.Tag(i))
+				q.Start(dma.Must(stream.NewRecv(backwards, previous)), dma.Tag(i))
 			}
 			for i := range 3 {
 				q.Start(dma.Must(stream.NewSend(next, src.Sub(i*n/3, (i+1)*n/3))), 9)
@@ -74,7 +74,7 @@ func TestAStreamWithNoOtherEndIsReported(t *testing.T) {
 		if r.ID() == 0 {
 			q.Start(dma.Must(stream.NewSend(1, aligned(3))), 0)
 		} else {
-			q.Start(dma.Must(stream.NewReceive(aligned(4), 0)), 0)
+			q.Start(dma.Must(stream.NewRecv(aligned(4), 0)), 0)
 		}
 		return q.Wait(0)
 	}, "(3 of 4 bytes have come)", "rank 0 has returned")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"syscall"
 
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/view"
@@ -174,7 +175,7 @@ func readAt(f io.ReaderAt, dst []byte, offset int) error {
 		return nil
 	}
 	if err == nil || errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
+		err = fmt.Errorf("%w: the file is shorter than its buffer", io.ErrUnexpectedEOF)
 	}
 	return fmt.Errorf("reading %d bytes at offset %d%s: %w", len(dst), offset, nameOf(f), err)
 }
@@ -187,6 +188,8 @@ func writeFile(f io.WriterAt, part *view.View, src []byte) error {
 		n, err := f.WriteAt(src[at:at+run], int64(offset))
 		if err == nil && n < run {
 			err = io.ErrShortWrite
+		} else if errors.Is(err, syscall.EBADF) {
+			err = fmt.Errorf("%w: the file is not open for writing", err)
 		}
 		if err != nil {
 			return fmt.Errorf("writing %d bytes at offset %d%s: %w", run, offset, nameOf(f), err)

@@ -77,9 +77,9 @@ func (b *Buffer[T]) Free() error { return b.memory().Free() }
 // Pinned is host memory that a device copies to and from at full speed.
 type Pinned[T any] struct{ pinned *device.Pinned }
 
-// Pin returns pinned memory, zeroed. T holds no pointers.
-func Pin[T any](d *Device, length int) (*Pinned[T], error) {
-	bytes, err := bytesFor[T]("Pin", length)
+// AllocPinned returns pinned memory, zeroed. T holds no pointers.
+func AllocPinned[T any](d *Device, length int) (*Pinned[T], error) {
+	bytes, err := bytesFor[T]("AllocPinned", length)
 	if err != nil {
 		return nil, err
 	}

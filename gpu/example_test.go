@@ -46,12 +46,12 @@ func ExampleAlloc() {
 			whole = dma.Device(cells)
 		}
 		shape, faces := []int{2, 3}, make([]int32, 5)
-		top := whole.Section(shape, dma.Range{Upper: 1}, dma.Range{Upper: 3})
-		right := whole.Section(shape, dma.Range{Upper: 2}, dma.Range{Lower: 2, Upper: 3})
+		top := whole.Section(shape, dma.Range{High: 1}, dma.Range{High: 3})
+		right := whole.Section(shape, dma.Range{High: 2}, dma.Range{Low: 2, High: 3})
 
 		q := dma.NewQueue(r, dma.Options{})
 		dma.Copy(q, whole, dma.Slice([]int32{1, 2, 3, 4, 5, 6}), 0)
-		q.StartFenced(dma.Must(dma.NewPack(dma.Slice(faces), top, right)), 0)
+		q.StartFenced(dma.Must(dma.NewPack(dma.Slice(faces), []dma.Buffer[int32]{top, right})), 0)
 		err := q.Wait(0)
 		fmt.Println(faces)
 		return err

@@ -42,7 +42,7 @@ func TestDeviceBuffers(t *testing.T) {
 	}
 	d := gputest.Open(t)
 	b, empty := gputest.Must(gpu.Alloc[particle](d, 5)), gputest.Must(gpu.Alloc[particle](d, 0))
-	pinned := gputest.Must(gpu.Pin[particle](d, 4))
+	pinned := gputest.Must(gpu.AllocPinned[particle](d, 4))
 	got := pinned.Slice()
 	if err := errors.Join(b.Put(2, []particle{{1, 2, true}, {3, 4, false}}), b.Get(got, 1), empty.Put(0, nil), pinned.Free(), pinned.Free()); err != nil {
 		t.Fatal(err)
@@ -68,7 +68,7 @@ func TestDeviceRefusesBadBuffers(t *testing.T) {
 	d := gputest.Open(t)
 	_, err := gpu.Alloc[*int](d, 1)
 	dmatest.Says(t, err, "hold no pointers")
-	_, err = gpu.Pin[int](d, -1)
+	_, err = gpu.AllocPinned[int](d, -1)
 	dmatest.Says(t, err, "the length -1 is out of range")
 	_, err = gpu.Alloc[int](d, math.MaxInt/4)
 	dmatest.Says(t, err, "out of range")

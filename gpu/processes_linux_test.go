@@ -38,7 +38,7 @@ func launchedRank(r *yonder.Rank) error {
 	}
 	const width = 12 // more than a block
 	a := plate(r)
-	h := grid.NewHalo(grid.Ghosts{Width: width, Periodic: []bool{true, true}, Corners: true}, a)
+	h := grid.NewHalo(grid.Ghosts{Width: width, Periodic: []bool{true, true}}, a)
 	gputest.Check(grid.ToDevice(gputest.OpenFor(r), a))
 	h.Exchange()
 	h.Free()

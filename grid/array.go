@@ -10,13 +10,8 @@ import (
 	"github.com/yonder-hpc/yonder/internal/elem"
 )
 
-// Number is the element types that have arithmetic.
-type Number interface {
-	~float32 | ~float64 | ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
-}
-
 // Element is the types that an array can hold.
-type Element interface{ Number | ~bool }
+type Element interface{ yonder.Real | ~bool }
 
 type handle = dist.Handle
 
@@ -52,6 +47,7 @@ func Aligned[T, U Element](with *Array[U], shape ...int) *Array[T] {
 }
 
 func allocate[T Element](team dist.Team, layout dist.Layout) *Array[T] {
+	team.Rank.Meet("grid.New")
 	a := new(Array[T])
 	dist.Attach(a, dist.New(team, elem.Of[T](), layout))
 	return a
@@ -61,7 +57,11 @@ func allocate[T Element](team dist.Team, layout dist.Layout) *Array[T] {
 func (a *Array[T]) Shape() []int { return a.live("Shape").Shape() }
 
 // Free releases the array. It is collective.
-func (a *Array[T]) Free() { a.live("Free").Free() }
+func (a *Array[T]) Free() {
+	d := a.live("Free")
+	defer d.Team.Rank.EndFree()
+	d.Free()
+}
 
 // live returns the array behind a, which op is about to use.
 func (a *Array[T]) live(op string) *dist.Array {

@@ -42,7 +42,7 @@ func TestEveryCellHasItsOwner(t *testing.T) {
 				return err
 			}
 		}
-		return errors.Join(same("Indices", listed, want), same("Rows", visited, want), same("Split", a.Split(), l.parts))
+		return errors.Join(same("Indices", listed, want), same("Rows", visited, want), same("Parts", a.Parts(), l.parts))
 	})
 }
 
@@ -102,6 +102,52 @@ func TestAlignedArraysShareCuts(t *testing.T) {
 	})
 }
 
+func TestACollectiveOnOneRankIsNamedAndReleasesNoBarrier(t *testing.T) {
+	type array = *grid.Array[int]
+	for name, collective := range map[string]func(*yonder.Rank, array){
+		"grid.New":       func(r *yonder.Rank, _ array) { grid.New[int](r, 4) },
+		"grid.Sum":       func(_ *yonder.Rank, a array) { grid.Sum(a) },
+		"grid.Dot":       func(_ *yonder.Rank, a array) { grid.Dot(a, a) },
+		"grid.Max":       func(_ *yonder.Rank, a array) { grid.Max(a) },
+		"grid.AllGather": func(_ *yonder.Rank, a array) { a.AllGather() },
+		"grid.Transpose": func(_ *yonder.Rank, a array) { grid.Transpose(a, a) },
+		"grid.NewHalo":   func(_ *yonder.Rank, a array) { grid.NewHalo(grid.Ghosts{}, a) },
+		"grid.ToHost":    func(_ *yonder.Rank, a array) { grid.ToHost(a) },
+		"grid.Save":      func(_ *yonder.Rank, a array) { _ = a.Save("") },
+		"grid.Load":      func(r *yonder.Rank, _ array) { _, _ = grid.Load[int](r, "") },
+	} {
+		err := yonder.Run(t.Context(), 2, func(r *yonder.Rank) error {
+			if a := grid.New[int](r, 6, 6); r.ID() == 0 {
+				collective(r, a)
+			}
+			r.Barrier()
+			t.Errorf("%s released a barrier", name)
+			return nil
+		})
+		if err == nil || !strings.Contains(err.Error(), "rank 0 called "+name) {
+			t.Errorf("got %v, want a mismatch with %s", err, name)
+		}
+	}
+}
+
+func TestADeferredFreeDoesNotHideTheCause(t *testing.T) {
+	cause := errors.New("no luck")
+	err := yonder.Run(t.Context(), 2, func(r *yonder.Rank) error {
+		a := grid.New[int](r, 6)
+		defer a.Free()
+		h := grid.NewHalo(grid.Ghosts{Width: 1}, a)
+		defer h.Free()
+		if h.Exchange(); r.ID() == 1 {
+			return cause
+		}
+		grid.Sum(a)
+		return nil
+	})
+	if !errors.Is(err, cause) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMisuseIsExplained(t *testing.T) {
 	type array = *grid.Array[int]
 	one := grid.Ghosts{Width: 1}
@@ -116,7 +162,7 @@ func TestMisuseIsExplained(t *testing.T) {
 		"lengths [3 -1]":             func(r *yonder.Rank, _ array) { grid.Distribute[int](r, grid.Sized(3, -1)) },
 		"use Indices":                func(r *yonder.Rank, _ array) { grid.Distribute[int](r, grid.Cyclic(4, 2)).Bounds(0) },
 		"axis 0 is cyclic":           func(r *yonder.Rank, _ array) { grid.NewHalo(one, grid.Distribute[int](r, grid.Cyclic(4, 2))) },
-		"cannot be added":            func(r *yonder.Rank, _ array) { grid.NewHalo(one, grid.New[bool](r, 4)).Reverse() },
+		"cannot be added":            func(r *yonder.Rank, _ array) { grid.NewHalo(one, grid.New[bool](r, 4)).Accumulate() },
 		"has no cells":               func(r *yonder.Rank, _ array) { grid.Max(grid.New[int](r, 0)) },
 		"different Ranks":            func(r *yonder.Rank, a array) { grid.Dot(a, grid.New[int](r.Split(0, 0), 8, 6)) },
 		"but rank 1 calls":           func(r *yonder.Rank, a array) { a.Gather(r.ID()) },

@@ -73,9 +73,9 @@ func Distribute[T Element](r *yonder.Rank, axes ...Axis) *Array[T] {
 	return allocate[T](team, layout)
 }
 
-// Split returns how many parts each axis is cut into.
-func (a *Array[T]) Split() []int {
-	d := a.live("Split")
+// Parts returns how many parts each axis is cut into.
+func (a *Array[T]) Parts() []int {
+	d := a.live("Parts")
 	split := make([]int, d.Dims)
 	for axis := range split {
 		split[axis] = d.Parts(axis)

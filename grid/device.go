@@ -15,7 +15,7 @@ import (
 //
 // Other collective calls work through a copy on the host, which they bring up to
 // date first. Calls that reach cells and are not collective panic: Row, At, Rows,
-// Fill, and a Section's Get, Put and Accumulate.
+// Fill, Clear, and a Section's Get, Put and Accumulate.
 //
 // ToDevice is collective and blocks, and may move the arrays' memory. Every rank
 // returns the same error, after which the arrays that were on the host still are.
@@ -29,6 +29,7 @@ func ToDevice(to *gpu.Device, arrays ...AnyArray) error {
 	if slices.ContainsFunc(all, func(a *dist.Array) bool { return a.Device() != nil && a.Device() != d }) {
 		misuse(all[0].Team, op, "an array is on another device; call ToHost first")
 	}
+	all[0].Team.Enter("grid." + op)
 	var moved []*dist.Array
 	err := dist.Try(func() {
 		for _, a := range all {
@@ -52,7 +53,7 @@ func ToHost(arrays ...AnyArray) {
 	for _, a := range all {
 		a.ToHost()
 	}
-	all[0].Team.Barrier()
+	all[0].Team.Enter("grid.ToHost")
 }
 
 // OnDevice reports whether the array is on a device.

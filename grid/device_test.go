@@ -76,7 +76,7 @@ func TestDeviceHaloExchange(t *testing.T) {
 }
 
 // Sums of thirds are rounded, so they show the order in which ghosts are added.
-func reverseAsOnHost[T grid.Number](c trial, d *gpu.Device) error {
+func reverseAsOnHost[T yonder.Real](c trial, d *gpu.Device) error {
 	shape := c.shape()
 	host := newField[T](c, shape)
 	device, ghosts := grid.Aligned[T](host.Array), c.ghosts(host.layout)
@@ -87,15 +87,15 @@ func reverseAsOnHost[T grid.Number](c trial, d *gpu.Device) error {
 		}
 		for range 3 { // with no barrier, so a rank that overwrote a slower one's inbox would be caught
 			h.Exchange()
-			h.Reverse()
+			h.Accumulate()
 		}
 		h.Free()
 	}
 	defer device.Free()
-	return same("Reverse", device.AllGather(), host.AllGather())
+	return same("Accumulate", device.AllGather(), host.AllGather())
 }
 
-func TestDeviceHaloReverse(t *testing.T) {
+func TestDeviceHaloAccumulate(t *testing.T) {
 	forAllOnDevice(t, func(c trial, d *gpu.Device) error {
 		return []func(trial, *gpu.Device) error{
 			reverseAsOnHost[float32], reverseAsOnHost[float64], reverseAsOnHost[int8], reverseAsOnHost[uint16], reverseAsOnHost[int32], reverseAsOnHost[int],
@@ -109,7 +109,7 @@ func TestDeviceExchangeMovesOnlyFaces(t *testing.T) {
 		err := yonder.Run(t.Context(), ranks, func(r *yonder.Rank) error {
 			d, axes := gputest.OpenFor(r), []grid.Axis{grid.Block(30, ranks), grid.Block(20, 1), grid.Block(10, 1)}
 			u, v := grid.Distribute[float64](r, axes...), grid.Distribute[int16](r, axes...)
-			h := grid.NewHalo(grid.Ghosts{Width: 2, Periodic: []bool{true, true, true}}, u, v)
+			h := grid.NewHalo(grid.Ghosts{Width: 2, Periodic: []bool{true, true, true}, FacesOnly: true}, u, v)
 			gputest.Check(grid.ToDevice(d, u, v))
 			h.Exchange()
 			before := d.Stats()
@@ -139,7 +139,7 @@ func TestDeviceArraysInCollectiveCalls(t *testing.T) {
 		gputest.Check(grid.ToDevice(d, a, b))
 		double := func() { // cells 2 and 4, on the device
 			h.Exchange()
-			h.Reverse()
+			h.Accumulate()
 		}
 		double()
 		found := []int{grid.Sum(a)}

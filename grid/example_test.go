@@ -60,20 +60,25 @@ func ExampleHalo() {
 	// Output: [4 0 1 1 0] [0 2 0 0 2]
 }
 
-// Each rank deposits a unit just past its block, which the owner then collects.
-func ExampleHalo_Reverse() {
+// Each rank deposits just past its block, which the owner then collects.
+func ExampleHalo_Accumulate() {
 	onRanks(2, func(r *yonder.Rank) error {
 		charge := grid.New[int](r, 6)
 		halo := grid.NewHalo(grid.Ghosts{High: []int{1}, Periodic: []bool{true}}, charge)
-		_, hi := charge.Bounds(0)
-		*charge.At(hi)++
-		halo.Reverse()
-		if cells := charge.Gather(0); r.ID() == 0 {
-			fmt.Println(cells)
+		_, high := charge.Bounds(0)
+		for step := 1; step <= 2; step++ {
+			charge.Clear()
+			*charge.At(high) += step
+			halo.Accumulate()
+			if cells := charge.Gather(0); r.ID() == 0 {
+				fmt.Println(cells)
+			}
 		}
 		return nil
 	})
-	// Output: [1 0 0 1 0 0]
+	// Output:
+	// [1 0 0 1 0 0]
+	// [2 0 0 2 0 0]
 }
 
 func ExampleDistribute() {

@@ -12,6 +12,7 @@ import (
 // T, distributed as New would. It is collective and blocks, and every rank
 // returns the same error.
 func Load[T Element](r *yonder.Rank, path string) (*Array[T], error) {
+	teamOf(r).Enter("grid.Load")
 	file, err := npy.Open(path)
 	if want := elem.Of[T](); err == nil && file.Type != want {
 		err = fmt.Errorf("cannot read %s: it holds %s, not %s", path, file.Type, want)
@@ -31,6 +32,7 @@ func Load[T Element](r *yonder.Rank, path string) (*Array[T], error) {
 // and blocks, and every rank returns the same error.
 func (a *Array[T]) Load(path string) error {
 	d := a.fresh("Load")
+	d.Team.Enter("grid.Array.Load")
 	file, err := npy.Open(path)
 	if err := d.Team.Agree(err); err != nil {
 		return err
@@ -42,4 +44,8 @@ func (a *Array[T]) Load(path string) error {
 
 // Save writes the array to a .npy file, whole or not at all. It is collective
 // and blocks, and every rank returns the same error.
-func (a *Array[T]) Save(path string) error { return npy.Write(path, a.fresh("Save")) }
+func (a *Array[T]) Save(path string) error {
+	d := a.fresh("Save")
+	d.Team.Enter("grid.Save")
+	return npy.Write(path, d)
+}

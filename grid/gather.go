@@ -21,7 +21,7 @@ func (a *Array[T]) Gather(root int) []T {
 func (a *Array[T]) AllGather() []T {
 	const op = "AllGather"
 	d := a.fresh(op)
-	d.Team.Barrier()
+	d.Team.Enter("grid." + op)
 	return gather[T](d, op, true)
 }
 

@@ -19,8 +19,9 @@ type Ghosts struct {
 	// Periodic axes wrap, so that index -1 mirrors the last cell. On other axes
 	// the ghosts outside the array start as zero, and halos leave them alone.
 	Periodic []bool
-	// Corners adds the ghosts that lie beyond the block on several axes at once.
-	Corners bool
+	// FacesOnly leaves out the corners, which lie beyond the block on several axes at
+	// once. That saves messages, and suits a stencil that reads only along the axes.
+	FacesOnly bool
 }
 
 // AnyArray is an *Array of any element type.
@@ -75,7 +76,7 @@ func (g Ghosts) resolve(a *dist.Array, op string) dist.Ghosts {
 		misuse(a.Team, op, "Low, High and Periodic have %d, %d and %d entries; each is nil or has one for each of %d axes",
 			len(g.Low), len(g.High), len(g.Periodic), a.Dims)
 	}
-	ghosts := dist.Ghosts{Corners: g.Corners}
+	ghosts := dist.Ghosts{Corners: !g.FacesOnly}
 	for d := range a.Dims {
 		ghosts.Low[d], ghosts.High[d] = g.Width, g.Width
 	}
@@ -115,7 +116,7 @@ func (h *Halo) Narrow(low, high []int) *Halo {
 	const op = "Narrow"
 	h.checkIdle(op)
 	dims := h.arrays[0].Dims
-	ghosts := Ghosts{Low: low, High: high, Periodic: h.ghosts.Periodic[:dims], Corners: h.ghosts.Corners}.resolve(h.arrays[0], op)
+	ghosts := Ghosts{Low: low, High: high, Periodic: h.ghosts.Periodic[:dims], FacesOnly: !h.ghosts.Corners}.resolve(h.arrays[0], op)
 	for d := range box.MaxDims {
 		if ghosts.Low[d] > h.ghosts.Low[d] || ghosts.High[d] > h.ghosts.High[d] {
 			misuse(h.team, op, "the widths %v and %v exceed the halo's, %v and %v", low, high, h.ghosts.Low[:dims], h.ghosts.High[:dims])
@@ -138,17 +139,19 @@ func (h *Halo) Start() {
 	h.start("Start", &h.forward)
 }
 
-// Reverse is StartReverse and then Wait.
-func (h *Halo) Reverse() {
-	h.StartReverse()
+// Accumulate is StartAccumulate and then Wait.
+func (h *Halo) Accumulate() {
+	h.StartAccumulate()
 	h.Wait()
 }
 
-// StartReverse begins to add each ghost into the cell that it mirrors, in an
-// order that does not depend on timing. The ghosts keep their values, and the
-// caller changes none until Wait returns. Only the first call blocks.
-func (h *Halo) StartReverse() {
-	const op = "StartReverse"
+// StartAccumulate begins to add each ghost into the cell that it mirrors, in an
+// order that depends on the distribution but not on timing. For the same bits on
+// any number of ranks, deposit integers. The ghosts keep their values until
+// [Array.Clear], and the caller changes none until Wait returns. Only the first
+// call blocks.
+func (h *Halo) StartAccumulate() {
+	const op = "StartAccumulate"
 	h.checkIdle(op)
 	if slices.ContainsFunc(h.arrays, func(a *dist.Array) bool { return a.Type == elem.Bool }) {
 		misuse(h.team, op, "the cells of a bool array cannot be added")
@@ -180,6 +183,7 @@ func (h *Halo) Wait() {
 
 // Free releases the halo but not its arrays. It is collective.
 func (h *Halo) Free() {
+	defer h.team.Rank.EndFree()
 	h.checkUnused("Free")
 	for _, transfer := range []*dist.Halo{h.forward, h.reverse} {
 		if transfer != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 func (c trial) ghosts(layouts ...layout) (g grid.Ghosts) {
-	g.Corners = c.rng.IntN(2) == 0
+	g.FacesOnly = c.rng.IntN(2) != 0
 	dims := len(layouts[0].axes)
 	for d := range dims {
 		widths := []int{30, 9, 4, 3}[dims-1]
@@ -58,7 +58,7 @@ func ghostsOf(rank int, shape []int, l layout, stored, covered grid.Ghosts) (gho
 		}
 		switch {
 		case outside == 0:
-		case tied && (outside == 1 || covered.Corners):
+		case tied && (outside == 1 || !covered.FacesOnly):
 			ghosts = append(ghosts, ghost{index, flat(shape, cell)})
 		default:
 			ghosts = append(ghosts, ghost{index, -1})
@@ -68,13 +68,13 @@ func ghostsOf(rank int, shape []int, l layout, stored, covered grid.Ghosts) (gho
 }
 
 // A field is an array under test, beside its serial model.
-type field[T grid.Number] struct {
+type field[T yonder.Real] struct {
 	*grid.Array[T]
 	layout
 	cells []T
 }
 
-func newField[T grid.Number](c trial, shape []int) field[T] {
+func newField[T yonder.Real](c trial, shape []int) field[T] {
 	l := c.layout(shape)
 	a, cells := random[T](c, shape, l)
 	return field[T]{a, l, cells}
@@ -137,7 +137,7 @@ func TestHaloExchange(t *testing.T) {
 	})
 }
 
-func TestHaloReverse(t *testing.T) {
+func TestHaloAccumulate(t *testing.T) {
 	forAll(t, func(c trial) error {
 		shape := c.shape()
 		u := newField[float64](c, shape)
@@ -154,11 +154,11 @@ func TestHaloReverse(t *testing.T) {
 				}
 			}
 		}
-		h.Reverse()
-		h.Reverse()
+		h.Accumulate()
+		h.Accumulate()
 		h.Exchange()
 		tied := slices.DeleteFunc(ghostsOf(c.ID(), shape, u.layout, ghosts, ghosts), func(g ghost) bool { return g.mirrors < 0 })
-		return errors.Join(u.verify(tied), same("Reverse", u.AllGather(), u.cells))
+		return errors.Join(u.verify(tied), same("Accumulate", u.AllGather(), u.cells))
 	})
 }
 
@@ -204,7 +204,7 @@ func TestSteadyStepsDoNotAllocate(t *testing.T) {
 	err := yonder.Run(t.Context(), 1, func(r *yonder.Rank) error {
 		a := grid.New[float32](r, 20, 20)
 		h := grid.NewHalo(grid.Ghosts{Width: 1, Periodic: []bool{true, true}}, a)
-		if n := testing.AllocsPerRun(10, func() { h.Exchange(); h.Reverse(); a.Row(1, 0)[0] = *a.At(0, -1) }); n > 0 {
+		if n := testing.AllocsPerRun(10, func() { h.Exchange(); h.Accumulate(); a.Row(1, 0)[0] = *a.At(0, -1) }); n > 0 {
 			t.Errorf("a step makes %v allocations", n)
 		}
 		return nil

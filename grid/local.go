@@ -9,9 +9,9 @@ import (
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
-// Bounds returns the indices along an axis that this rank owns: from lo up to,
-// but not including, hi. For a cyclic axis use Indices.
-func (a *Array[T]) Bounds(axis int) (lo, hi int) {
+// Bounds returns the indices along an axis that this rank owns: from low up to,
+// but not including, high. For a cyclic axis use Indices.
+func (a *Array[T]) Bounds(axis int) (low, high int) {
 	const op = "Bounds"
 	d := a.liveAlong(op, axis)
 	if d.Cycle[axis] > 0 {
@@ -118,15 +118,25 @@ func (a *Array[T]) Fill(value func(index []int) T) {
 	}
 }
 
-// A storedRow is one row of this rank's block.
+// Clear sets this rank's cells and ghosts to zero. It is not collective.
+func (a *Array[T]) Clear() {
+	d := a.onHost("Clear")
+	for row := range rowsOf(d, d.Window.Cells) {
+		clear(cellsAt[T](d, row))
+	}
+}
+
+// A storedRow is one row of what this rank stores.
 type storedRow struct {
 	start  box.Point
 	length int
 }
 
-func storedRows(d *dist.Array) iter.Seq[storedRow] {
+func storedRows(d *dist.Array) iter.Seq[storedRow] { return rowsOf(d, d.Block()) }
+
+func rowsOf(d *dist.Array, cells box.Box) iter.Seq[storedRow] {
 	return func(yield func(storedRow) bool) {
-		starts, last := d.Block(), d.Dims-1
+		starts, last := cells, d.Dims-1
 		length := starts.Len(last)
 		starts.Hi[last] = starts.Lo[last] + min(length, 1)
 		for start := range starts.All() {

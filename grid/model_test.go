@@ -150,7 +150,7 @@ func flat(shape, index []int) (at int) {
 }
 
 // random returns an array of random cells, and the same cells as a serial program would hold them.
-func random[T grid.Number](c trial, shape []int, l layout) (*grid.Array[T], []T) {
+func random[T yonder.Real](c trial, shape []int, l layout) (*grid.Array[T], []T) {
 	cells := make([]T, len(everyIndex(shape)))
 	for i := range cells {
 		cells[i] = T(c.rng.IntN(100))

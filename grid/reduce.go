@@ -13,9 +13,9 @@ import (
 // Sum returns the sum of all cells on every rank. A floating-point sum is exact
 // until it is rounded once, so it does not depend on the ranks; an integer sum
 // wraps. It is collective and blocks.
-func Sum[T Number](a *Array[T]) T {
+func Sum[T yonder.Real](a *Array[T]) T {
 	d := a.fresh("Sum")
-	d.Team.Barrier()
+	d.Team.Enter("grid.Sum")
 	var sum total
 	for row := range storedRows(d) {
 		if cells := cellsAt[T](d, row); d.Type.IsFloat() {
@@ -34,7 +34,7 @@ func Sum[T Number](a *Array[T]) T {
 // Dot returns the sum of the products of two arrays' cells, as Sum does. The
 // products are not rounded either, unless they overflow a float64 or are below
 // 2^-968. The arrays have one shape and any distributions.
-func Dot[T Number](a, b *Array[T]) T {
+func Dot[T yonder.Real](a, b *Array[T]) T {
 	const op = "Dot"
 	left := a.live(op)
 	right := b.liveBeside(left, op)
@@ -51,10 +51,10 @@ func Dot[T Number](a, b *Array[T]) T {
 	return sum
 }
 
-func dot[T Number](left, right *dist.Array) T {
+func dot[T yonder.Real](left, right *dist.Array) T {
 	left.Refresh()
 	right.Refresh()
-	left.Team.Barrier()
+	left.Team.Enter("grid.Dot")
 	var sum total
 	for row := range storedRows(left) {
 		others := cellsAt[T](right, row)
@@ -80,7 +80,7 @@ type total struct {
 	integer uint64
 }
 
-func overRanks[T Number](d *dist.Array, share total) T {
+func overRanks[T yonder.Real](d *dist.Array, share total) T {
 	sum := []total{share}
 	yonder.AllReduce((*yonder.Rank)(d.Team.Rank), sum, func(a, b total) total {
 		a.float.Merge(&b.float)
@@ -98,12 +98,12 @@ func overRanks[T Number](d *dist.Array, share total) T {
 
 // Min returns the least cell on every rank. As with Go's min, a NaN wins. The
 // array must have a cell. It is collective and blocks.
-func Min[T Number](a *Array[T]) T { return extreme(a, "Min", slices.Min[[]T], yonder.Min[T]) }
+func Min[T yonder.Real](a *Array[T]) T { return extreme(a, "Min", slices.Min[[]T], yonder.Min[T]) }
 
 // Max is Min for the greatest cell.
-func Max[T Number](a *Array[T]) T { return extreme(a, "Max", slices.Max[[]T], yonder.Max[T]) }
+func Max[T yonder.Real](a *Array[T]) T { return extreme(a, "Max", slices.Max[[]T], yonder.Max[T]) }
 
-func extreme[T Number](a *Array[T], name string, of func([]T) T, op func(a, b T) T) T {
+func extreme[T yonder.Real](a *Array[T], name string, of func([]T) T, op func(a, b T) T) T {
 	d := a.fresh(name)
 	if d.Whole().Empty() {
 		misuse(d.Team, name, "the array of shape %v has no cells", d.Shape())

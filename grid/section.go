@@ -12,15 +12,15 @@ import (
 
 // A Range selects indices along one axis.
 type Range struct {
-	lo, hi, step int
-	whole        bool
+	low, high, step int
+	whole           bool
 }
 
 // All selects a whole axis.
 func All() Range { return Range{step: 1, whole: true} }
 
-// Span selects the indices from lo up to, but not including, hi.
-func Span(lo, hi int) Range { return Range{lo: lo, hi: hi, step: 1} }
+// Span selects the indices from low up to, but not including, high.
+func Span(low, high int) Range { return Range{low: low, high: high, step: 1} }
 
 // Index selects one index.
 func Index(i int) Range { return Span(i, i+1) }
@@ -51,16 +51,16 @@ func (a *Array[T]) Section(ranges ...Range) Section[T] {
 	cells := dist.SectionOf(d.Whole())
 	for axis, r := range ranges {
 		if r.whole {
-			r.hi = d.Len(axis)
+			r.high = d.Len(axis)
 		}
-		if r.lo < 0 || r.hi < r.lo || r.hi > d.Len(axis) {
-			misuse(d.Team, op, "the range [%d:%d] on axis %d is outside the shape %v", r.lo, r.hi, axis, d.Shape())
+		if r.low < 0 || r.high < r.low || r.high > d.Len(axis) {
+			misuse(d.Team, op, "the range [%d:%d] on axis %d is outside the shape %v", r.low, r.high, axis, d.Shape())
 		}
 		if r.step < 1 {
 			misuse(d.Team, op, "the step on axis %d is %d; want at least 1", axis, r.step)
 		}
-		step := max(min(r.step, r.hi-r.lo), 1)
-		cells.First[axis], cells.Count[axis], cells.Step[axis] = r.lo, box.CeilDiv(r.hi-r.lo, step), step
+		step := max(min(r.step, r.high-r.low), 1)
+		cells.First[axis], cells.Count[axis], cells.Step[axis] = r.low, box.CeilDiv(r.high-r.low, step), step
 	}
 	return Section[T]{a, cells}
 }

@@ -34,7 +34,7 @@ func (c trial) counts(shape []int) (counts []int) {
 	return counts
 }
 
-func testGetPutAccumulate[T grid.Number](c trial) error {
+func testGetPutAccumulate[T yonder.Real](c trial) error {
 	shape := c.shape()
 	a, cells := random[T](c, shape, c.layout(shape))
 	ranges, offsets := c.section(shape, c.counts(shape))

@@ -35,8 +35,8 @@ type line[T any] struct {
 	used  uint64 // by the cache's clock
 }
 
-// A CacheConfig gives a cache's geometry.
-type CacheConfig struct {
+// CacheOptions give a cache's geometry.
+type CacheOptions struct {
 	Line  int // elements in a line, which begins at a multiple of this index
 	Lines int
 	// Ways is how many lines can hold a given element, of which the least recently
@@ -49,17 +49,17 @@ type CacheStats struct{ Hits, Misses, WriteBacks int64 }
 
 // NewCache makes a cache of a dense array. Its lines stay in the local store
 // until the worker releases them, and it keeps a tag until [Cache.Close].
-func NewCache[T any](w *Worker, array dma.Buffer[T], config CacheConfig) (*Cache[T], error) {
-	ways := cmp.Or(config.Ways, min(config.Lines&-config.Lines, 4))
+func NewCache[T any](w *Worker, array dma.Buffer[T], options CacheOptions) (*Cache[T], error) {
+	ways := cmp.Or(options.Ways, min(options.Lines&-options.Lines, 4))
 	err := checkArray(array, false)
 	switch {
 	case err != nil:
-	case config.Line < 1 || config.Lines < 1:
-		err = fmt.Errorf("it has %d Lines, and a Line has %d elements; both must be positive", config.Lines, config.Line)
-	case ways < 1 || config.Lines%ways != 0:
-		err = fmt.Errorf("its %d Ways do not divide its %d Lines", ways, config.Lines)
-	case config.Line > w.Available()/max(view.SizeOf[T](), 1)/config.Lines:
-		err = fmt.Errorf("%d lines of %d elements do not fit in the %d bytes left in the local store", config.Lines, config.Line, w.Available())
+	case options.Line < 1 || options.Lines < 1:
+		err = fmt.Errorf("it has %d Lines, and a Line has %d elements; both must be positive", options.Lines, options.Line)
+	case ways < 1 || options.Lines%ways != 0:
+		err = fmt.Errorf("its %d Ways do not divide its %d Lines", ways, options.Lines)
+	case options.Line > w.Available()/max(view.SizeOf[T](), 1)/options.Lines:
+		err = fmt.Errorf("%d lines of %d elements do not fit in the %d bytes left in the local store", options.Lines, options.Line, w.Available())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("offload.NewCache: %w", err)
@@ -70,9 +70,9 @@ func NewCache[T any](w *Worker, array dma.Buffer[T], config CacheConfig) (*Cache
 	}
 	c := &Cache[T]{
 		w: w, array: array, readOnly: checkArray(array, true), tag: tag,
-		length: config.Line, ways: ways, lines: make([]line[T], config.Lines),
+		length: options.Line, ways: ways, lines: make([]line[T], options.Lines),
 	}
-	memory := Alloc[T](w, config.Lines*config.Line)
+	memory := Alloc[T](w, options.Lines*options.Line)
 	for i := range c.lines {
 		c.lines[i].data = memory[i*c.length:][:0:c.length]
 	}

@@ -22,8 +22,8 @@ func TestOneWindowOverATableOfPrimes(t *testing.T) {
 	}
 	dmatest.Each(t, 2, func(r *yonder.Rank, options dma.Options) error {
 		table, _ := far(r, primes)
-		offload.Run(r, offload.Config{Queue: options}, func(w *offload.Worker) error {
-			cache, err := offload.NewCache(w, table, offload.CacheConfig{Line: 4, Lines: 1})
+		offload.Run(r, offload.Options{Queue: options}, func(w *offload.Worker) error {
+			cache, err := offload.NewCache(w, table, offload.CacheOptions{Line: 4, Lines: 1})
 			must(err)
 			// A miss on 6 refills from 4, so the window's first index then hits.
 			for _, i := range append([]int{6, 4, 7}, dmatest.Ramp(103, 0)...) {
@@ -35,7 +35,7 @@ func TestOneWindowOverATableOfPrimes(t *testing.T) {
 			for range dma.MaxTags {
 				w.Queue().Reserve()
 			}
-			_, err = offload.NewCache(w, table, offload.CacheConfig{Line: 4, Lines: 1})
+			_, err = offload.NewCache(w, table, offload.CacheOptions{Line: 4, Lines: 1})
 			dmatest.Says(t, err, "no free tag")
 			return cache.Close()
 		})
@@ -44,8 +44,8 @@ func TestOneWindowOverATableOfPrimes(t *testing.T) {
 }
 
 func TestTheLeastRecentlyUsedLineGivesWay(t *testing.T) {
-	alone(t, offload.Config{}, func(w *offload.Worker) error {
-		cache, err := offload.NewCache(w, dma.Slice(make([]byte, 9)), offload.CacheConfig{Line: 1, Lines: 4, Ways: 2})
+	alone(t, offload.Options{}, func(w *offload.Worker) error {
+		cache, err := offload.NewCache(w, dma.Slice(make([]byte, 9)), offload.CacheOptions{Line: 1, Lines: 4, Ways: 2})
 		must(err)
 		var misses []int64
 		for _, i := range []int{0, 2, 1, 0, 4, 0, 1, 2} {
@@ -60,8 +60,8 @@ func TestCachesWriteBackInterleavedElements(t *testing.T) {
 	dmatest.Each(t, 2, func(r *yonder.Rank, options dma.Options) error {
 		want := dmatest.Ramp(201, 0)
 		array, read := far(r, want)
-		offload.Run(r, offload.Config{Workers: 3, Queue: options}, func(w *offload.Worker) error {
-			cache, err := offload.NewCache(w, array, offload.CacheConfig{Line: 8, Lines: 6})
+		offload.Run(r, offload.Options{Workers: 3, Queue: options}, func(w *offload.Worker) error {
+			cache, err := offload.NewCache(w, array, offload.CacheOptions{Line: 8, Lines: 6})
 			must(err)
 			random := rand.New(rand.NewPCG(options.Shuffle, uint64(w.ID())))
 			for range 200 {
@@ -91,8 +91,8 @@ func TestCachesWriteBackInterleavedElements(t *testing.T) {
 
 func TestACacheRefusesWhatIsNotThere(t *testing.T) {
 	dmatest.Fails(t, 1, func(r *yonder.Rank) error {
-		offload.Run(r, offload.Config{}, func(w *offload.Worker) error {
-			cache, err := offload.NewCache(w, dma.File[byte](&dmatest.File{Data: make([]byte, 5)}, 0, 6), offload.CacheConfig{Line: 4, Lines: 1})
+		offload.Run(r, offload.Options{}, func(w *offload.Worker) error {
+			cache, err := offload.NewCache(w, dma.File[byte](&dmatest.File{Data: make([]byte, 5)}, 0, 6), offload.CacheOptions{Line: 4, Lines: 1})
 			must(err)
 			for range 2 { // a failed refill leaves no line behind
 				_, err = cache.Get(5)

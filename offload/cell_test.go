@@ -16,11 +16,11 @@ import (
 
 // These are programs of the kind that were written for the Cell, run under its limits.
 
-func onCell(t *testing.T, workers int, body func(*yonder.Rank, offload.Config) error) {
+func onCell(t *testing.T, workers int, body func(*yonder.Rank, offload.Options) error) {
 	t.Helper()
 	dmatest.Each(t, 2, func(r *yonder.Rank, options dma.Options) error {
 		options.Limits = dma.Cell()
-		return body(r, offload.Config{Workers: workers, Queue: options})
+		return body(r, offload.Options{Workers: workers, Queue: options})
 	})
 }
 
@@ -42,7 +42,7 @@ func tabulate[T any](n int, f func(i int) T) []T {
 
 func TestRowMultiplyAdd(t *testing.T) {
 	const rows, cols = 11, 32
-	onCell(t, 4, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 4, func(r *yonder.Rank, config offload.Options) error {
 		var arrays [3]dma.Buffer[float32]
 		for i := range arrays {
 			arrays[i], _ = far(r, dmatest.Ramp(rows*cols, float32(i)))
@@ -50,7 +50,7 @@ func TestRowMultiplyAdd(t *testing.T) {
 		result, read := far(r, make([]float32, rows*cols))
 		commands := make([]int64, 4)
 		offload.Run(r, config, func(w *offload.Worker) error {
-			s := offload.NewStream(w, offload.Tiling{Shape: []int{rows, cols}, Tile: []int{1, cols}})
+			s := offload.NewPipeline(w, offload.Tiling{Shape: []int{rows, cols}, Tile: []int{1, cols}})
 			a, b, c, out := offload.Input(s, arrays[0]), offload.Input(s, arrays[1]), offload.Input(s, arrays[2]), offload.Output(s, result)
 			defer func() { commands[w.ID()] = w.Queue().Stats().Commands }()
 			return s.Run(func(offload.Tile) error {
@@ -67,16 +67,16 @@ func TestRowMultiplyAdd(t *testing.T) {
 
 func TestIncrementByChunksAndByLists(t *testing.T) {
 	const chunk, perList, n = 64, 4, 9*64 + 20
-	onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 		in, _ := far(r, dmatest.Ramp[float32](n, 0.5))
 		byChunks, readChunks := far(r, make([]float32, n))
 		byLists, readLists := far(r, make([]float32, n))
 		offload.Run(r, config, func(w *offload.Worker) error {
 			q, local := w.Queue(), offload.Alloc[float32](w, chunk*perList)
 			for low := 0; low < n; low += len(local) {
-				var list []dma.Element
+				var list []dma.Entry
 				for at := low; at < min(low+len(local), n); at += chunk {
-					list = append(list, dma.Element{Offset: at, Count: min(chunk, n-at)})
+					list = append(list, dma.Entry{Offset: at, Count: min(chunk, n-at)})
 				}
 				q.StartFenced(dma.Must(dma.NewGather(dma.Slice(local), in, list)), 0)
 				must(q.Wait(0))
@@ -85,7 +85,7 @@ func TestIncrementByChunksAndByLists(t *testing.T) {
 				}
 				q.Start(dma.Must(dma.NewScatter(byLists, dma.Slice(local), list)), 0)
 			}
-			s := offload.NewStream(w, offload.Chunks(n, chunk))
+			s := offload.NewPipeline(w, offload.Chunks(n, chunk))
 			x, y := offload.Input(s, in), offload.Output(s, byChunks)
 			return s.Run(func(offload.Tile) error {
 				for i, v := range x.Data() {
@@ -100,7 +100,7 @@ func TestIncrementByChunksAndByLists(t *testing.T) {
 }
 
 func TestALargeCopyInPieces(t *testing.T) {
-	onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 		want := dmatest.Ramp[uint32](10000, 1)
 		src, _ := far(r, want)
 		offload.Run(r, config, func(w *offload.Worker) error {
@@ -118,7 +118,7 @@ func TestALargeCopyInPieces(t *testing.T) {
 }
 
 func TestUnalignedGetsThroughScratchSpace(t *testing.T) {
-	onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 		values := dmatest.Ramp[byte](48, 1)
 		src, _ := far(r, values)
 		offload.Run(r, config, func(w *offload.Worker) error {
@@ -136,7 +136,7 @@ func TestUnalignedGetsThroughScratchSpace(t *testing.T) {
 
 func TestFibonacciThroughAControlBlock(t *testing.T) {
 	type control struct{ array yonder.Handle[uint32] }
-	onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 		array, blocks := yonder.AllocAlone[uint32](r, 32), yonder.Alloc[control](r, 1)
 		array.Local()[0], array.Local()[1], blocks.Local()[0] = 1, 1, control{array.Handle()}
 		r.Barrier()
@@ -155,7 +155,7 @@ func TestFibonacciThroughAControlBlock(t *testing.T) {
 }
 
 func TestUppercaseThenAFlag(t *testing.T) {
-	onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 		text, read := far(r, []byte("quiz {a|z}~ \xe9`!."))
 		flag, readFlag := far(r, []uint32{0})
 		g := offload.Start(r, config, func(w *offload.Worker) error {
@@ -179,7 +179,7 @@ func TestUppercaseThenAFlag(t *testing.T) {
 
 func TestTileFetchByRowsAndAtOnce(t *testing.T) {
 	const side, tile, top, left = 64, 20, 5, 8
-	onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 		matrix, _ := far(r, dmatest.Ramp[float32](side*side, 0))
 		want := tabulate(tile*tile, func(i int) float32 { return float32((top+i/tile)*side + left + i%tile) })
 		offload.Run(r, config, func(w *offload.Worker) error {
@@ -187,7 +187,7 @@ func TestTileFetchByRowsAndAtOnce(t *testing.T) {
 			for i := range tile { // more than the queue holds
 				dma.Copy(w.Queue(), dma.Slice(byRows[i*tile:][:tile]), matrix.Sub((top+i)*side+left, (top+i)*side+left+tile), 1)
 			}
-			atOnce := fetch(w, matrix.Section([]int{side, side}, dma.Range{Lower: top, Upper: top + tile}, dma.Range{Lower: left, Upper: left + tile}))
+			atOnce := fetch(w, matrix.Section([]int{side, side}, dma.Range{Low: top, High: top + tile}, dma.Range{Low: left, High: left + tile}))
 			return errors.Join(w.Queue().Wait(1), dmatest.Same("by rows", byRows, want), dmatest.Same("at once", atOnce, want))
 		})
 		return nil
@@ -197,7 +197,7 @@ func TestTileFetchByRowsAndAtOnce(t *testing.T) {
 func TestCircularRefillSharingOneFreeTag(t *testing.T) {
 	type vector [4]int32
 	const n, ring, most, bite = 100, 16, 7, 5
-	onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 		want := tabulate(n, func(i int) vector { return vector{int32(i), 1, 2, 3} })
 		src, _ := far(r, want)
 		offload.Run(r, config, func(w *offload.Worker) error {
@@ -243,11 +243,11 @@ func TestFractalPointsAreAnnouncedEvenInFullBuffers(t *testing.T) {
 	type point struct{ x, y float32 }
 	const buffer, final = 2048, 1 << 31
 	for _, perPass := range []int{600, 512} {
-		onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+		onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 			want := tabulate(8*perPass, func(i int) point { return point{float32(i % perPass), float32((8-i/perPass)%8) / 8} })
 			dst, read := far(r, make([]point, len(want)))
 			g := offload.Start(r, config, func(w *offload.Worker) error {
-				timer, s := w.NewTimer(0), offload.NewStream(w, offload.Chunks(len(want), buffer))
+				timer, s := w.NewTimer(0), offload.NewPipeline(w, offload.Chunks(len(want), buffer))
 				out := offload.Output(s, dst)
 				var index, count int
 				must(s.Run(func(tile offload.Tile) error {
@@ -268,12 +268,12 @@ func TestFractalPointsAreAnnouncedEvenInFullBuffers(t *testing.T) {
 
 func TestCollisionTrails(t *testing.T) {
 	const piece, steps = 2048 / 4, 3
-	onCell(t, 2, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, 2, func(r *yonder.Rank, config offload.Options) error {
 		processed, readProcessed := far(r, dmatest.Ramp[int32](2*steps*piece, 0))
 		generated, readGenerated := far(r, make([]int32, 2*steps*piece))
 		states, readStates := far(r, make([]dma.Stats, 2))
 		offload.Run(r, config, func(w *offload.Worker) error {
-			s := offload.NewStream(w, offload.Tiling{Shape: []int{2 * steps * piece}, Tile: []int{piece}, Alone: true})
+			s := offload.NewPipeline(w, offload.Tiling{Shape: []int{2 * steps * piece}, Tile: []int{piece}, Among: offload.Alone})
 			var trail *offload.Operand[int32]
 			if w.ID() == 0 {
 				trail = offload.Update(s, processed)
@@ -300,7 +300,7 @@ func TestCollisionTrails(t *testing.T) {
 func TestFramesBySignal(t *testing.T) {
 	const pixels = 256
 	for _, fixed := range []bool{false, true} {
-		onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+		onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 			frames, read := far(r, make([]uint32, 2*pixels))
 			colour := yonder.Alloc[uint32](r, 1)
 			g := offload.Start(r, config, func(w *offload.Worker) error {
@@ -339,12 +339,12 @@ func TestPrefetchOfParticlesColumnsAndRows(t *testing.T) {
 		"transport": {Shape: []int{side, side}, Tile: []int{side, 4}, Buffers: 3}, // each tile is a list
 		"chemistry": {Shape: []int{side, side}, Tile: []int{1, side}},
 	} {
-		onCell(t, 1, func(r *yonder.Rank, config offload.Config) error {
+		onCell(t, 1, func(r *yonder.Rank, config offload.Options) error {
 			wind, _ := far(r, dmatest.Ramp[int32](side*side, 0))
 			diffusion, _ := far(r, dmatest.Ramp[int32](side*side, -7))
 			concentration, read := far(r, dmatest.Ramp[int32](side*side, 0))
 			offload.Run(r, config, func(w *offload.Worker) error {
-				s := offload.NewStream(w, tiling)
+				s := offload.NewPipeline(w, tiling)
 				u, k, c := offload.Input(s, wind), offload.Input(s, diffusion), offload.Update(s, concentration)
 				must(s.Run(func(offload.Tile) error {
 					for i := range c.Data() {
@@ -362,13 +362,13 @@ func TestPrefetchOfParticlesColumnsAndRows(t *testing.T) {
 
 func TestCorrelatorGathersOneElementForEachStation(t *testing.T) {
 	const stations, channels, samples, workers = 6, 10, 8, 4
-	onCell(t, workers, func(r *yonder.Rank, config offload.Config) error {
+	onCell(t, workers, func(r *yonder.Rank, config offload.Options) error {
 		data, _ := far(r, dmatest.Ramp[int32](stations*channels*samples, 0))
 		lists := make([]int64, workers)
 		offload.Run(r, config, func(w *offload.Worker) error {
 			local := offload.Alloc[int32](w, stations*samples)
 			for c := w.ID() * channels / workers; c < (w.ID()+1)*channels/workers; c++ {
-				list := tabulate(stations, func(s int) dma.Element { return dma.Element{Offset: (s*channels + c) * samples, Count: samples} })
+				list := tabulate(stations, func(s int) dma.Entry { return dma.Entry{Offset: (s*channels + c) * samples, Count: samples} })
 				w.Queue().Start(dma.Must(dma.NewGather(dma.Slice(local), data, list)), 0)
 				must(w.Queue().Wait(0))
 				must(dmatest.Same("samples", local, tabulate(len(local), func(i int) int32 { return int32(list[i/samples].Offset + i%samples) })))
@@ -381,7 +381,7 @@ func TestCorrelatorGathersOneElementForEachStation(t *testing.T) {
 }
 
 func TestResidentData(t *testing.T) {
-	recopy := func(r *yonder.Rank, config offload.Config, size uint64) error {
+	recopy := func(r *yonder.Rank, config offload.Options, size uint64) error {
 		want := dmatest.Ramp[byte](1<<15, 0)
 		table, _ := far(r, want)
 		g := offload.Start(r, config, func(w *offload.Worker) error {
@@ -400,11 +400,11 @@ func TestResidentData(t *testing.T) {
 		g.Wait()
 		return nil
 	}
-	onCell(t, 1, func(r *yonder.Rank, config offload.Config) error { return recopy(r, config, 16384) })
+	onCell(t, 1, func(r *yonder.Rank, config offload.Options) error { return recopy(r, config, 16384) })
 	// A size from a mailbox is checked like any other.
 	for size, want := range map[uint64]string{20000: "transfer size rule", 1 << 20: "high 1048576 are out of range"} {
 		dmatest.Fails(t, 1, func(r *yonder.Rank) error {
-			return recopy(r, offload.Config{Queue: dma.Options{Limits: dma.Cell()}}, size)
+			return recopy(r, offload.Options{Queue: dma.Options{Limits: dma.Cell()}}, size)
 		}, want)
 	}
 }
@@ -414,7 +414,7 @@ func TestDoubleBufferingWithoutItsFenceFailsWhenShuffled(t *testing.T) {
 	wrong := func(refill func(*dma.Queue, dma.Buffer[int32], dma.Buffer[int32], dma.Tag)) (seeds int) {
 		for seed := range uint64(10) {
 			x := dmatest.Ramp[int32](chunks*chunk, 0)
-			alone(t, offload.Config{Queue: dma.Options{Shuffle: seed + 1}}, func(w *offload.Worker) error {
+			alone(t, offload.Options{Queue: dma.Options{Shuffle: seed + 1}}, func(w *offload.Worker) error {
 				local := offload.Alloc[int32](w, 2*chunk)
 				for i := range chunks {
 					tag, here, there := dma.Tag(i%2), local[i%2*chunk:][:chunk], dma.Slice(x[i*chunk:][:chunk])

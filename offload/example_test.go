@@ -9,11 +9,11 @@ import (
 	"github.com/yonder-hpc/yonder/offload"
 )
 
-func ExampleStream() {
+func ExamplePipeline() {
 	values, sums := []int{1, 2, 3, 4, 5, 6, 7}, make([]int, 7)
 	err := yonder.Run(context.Background(), 1, func(r *yonder.Rank) error {
-		offload.Run(r, offload.Config{Workers: 2}, func(w *offload.Worker) error {
-			s := offload.NewStream(w, offload.Chunks(len(values), 3))
+		offload.Run(r, offload.Options{Workers: 2}, func(w *offload.Worker) error {
+			s := offload.NewPipeline(w, offload.Chunks(len(values), 3))
 			in := offload.Input(s, dma.Slice(values), 1) // one ghost cell at each end
 			out := offload.Output(s, dma.Slice(sums))
 			return s.Run(func(offload.Tile) error {

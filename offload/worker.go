@@ -7,13 +7,14 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
+	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/sysmem"
 	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
-// A Config describes a group of workers. The zero value is ready to use.
-type Config struct {
+// Options describe a group of workers. The zero value is ready to use.
+type Options struct {
 	Workers int // zero means 1
 	// Store is the size in bytes of each local store. Zero means 256 KiB, or what
 	// Queue.Limits allows.
@@ -31,31 +32,31 @@ const (
 	mostStore    = 1 << 40
 )
 
-// settle checks c and fills in its defaults.
-func (c *Config) settle() error {
+// settle checks o and fills in its defaults.
+func (o *Options) settle() error {
 	for _, field := range []struct {
 		name        string
 		value, most int64
 	}{
-		{"Workers", int64(c.Workers), mostWorkers}, {"Store", int64(c.Store), mostStore},
-		{"Inbox", int64(c.Inbox), mostLetters}, {"Outbox", int64(c.Outbox), mostLetters},
-		{"Registers[0]", int64(c.Registers[0]), int64(Or)}, {"Registers[1]", int64(c.Registers[1]), int64(Or)},
+		{"Workers", int64(o.Workers), mostWorkers}, {"Store", int64(o.Store), mostStore},
+		{"Inbox", int64(o.Inbox), mostLetters}, {"Outbox", int64(o.Outbox), mostLetters},
+		{"Registers[0]", int64(o.Registers[0]), int64(Or)}, {"Registers[1]", int64(o.Registers[1]), int64(Or)},
 	} {
 		if field.value < 0 || field.value > field.most {
 			return fmt.Errorf("%s is %d, which is not from 0 to %d", field.name, field.value, field.most)
 		}
 	}
-	if limits := c.Queue.Limits; limits != nil && limits.Store > 0 {
-		if c.Store = cmp.Or(c.Store, limits.Store); c.Store > limits.Store {
+	if limits := o.Queue.Limits; limits != nil && limits.Store > 0 {
+		if o.Store = cmp.Or(o.Store, limits.Store); o.Store > limits.Store {
 			return &dma.LimitError{
 				Machine: limits.Machine, Rule: "local store size",
-				Detail: fmt.Sprintf("Store is %d bytes, and the limit is %d", c.Store, limits.Store),
+				Detail: fmt.Sprintf("Store is %d bytes, and the limit is %d", o.Store, limits.Store),
 			}
 		}
 	}
-	c.Workers, c.Store = cmp.Or(c.Workers, 1), cmp.Or(c.Store, defaultStore)
-	c.Inbox, c.Outbox = cmp.Or(c.Inbox, 4), cmp.Or(c.Outbox, 1)
-	return sysmem.Check(c.Workers*c.Store, 0)
+	o.Workers, o.Store = cmp.Or(o.Workers, 1), cmp.Or(o.Store, defaultStore)
+	o.Inbox, o.Outbox = cmp.Or(o.Inbox, 4), cmp.Or(o.Outbox, 1)
+	return sysmem.Check(o.Workers*o.Store, 0)
 }
 
 // A Group is a rank's handle on some workers. Any of the rank's goroutines, the
@@ -82,33 +83,34 @@ type Worker struct {
 
 // Start starts workers that each run body. It does not block and is not
 // collective. A worker ends once body has returned and its queue is idle.
-func Start(r *yonder.Rank, config Config, body func(*Worker) error) *Group {
+func Start(r *yonder.Rank, options Options, body func(*Worker) error) *Group {
 	g := &Group{r: (*core.Rank)(r)}
-	if err := config.settle(); err != nil {
+	if err := options.settle(); err != nil {
 		g.r.Misuse("offload.Start", "%w", err)
 	}
-	for id := range config.Workers {
-		options := config.Queue
-		if options.Shuffle != 0 {
-			options.Shuffle = cmp.Or(options.Shuffle+uint64(id)<<32, 1)
+	for id := range options.Workers {
+		queue := options.Queue
+		if queue.Shuffle != 0 {
+			queue.Shuffle = cmp.Or(queue.Shuffle+uint64(id)<<32, 1)
 		}
-		w := &Worker{group: g, id: id, queue: dma.NewQueue(r, options), store: newStore(config.Store)}
-		w.inbox.open(w, "inbox", config.Inbox)
-		w.outbox.open(w, "outbox", config.Outbox)
-		for i, mode := range config.Registers {
+		w := &Worker{group: g, id: id, queue: dma.NewQueue(r, queue), store: newStore(options.Store)}
+		w.inbox.open(w, "inbox", options.Inbox)
+		w.outbox.open(w, "outbox", options.Outbox)
+		for i, mode := range options.Registers {
 			w.registers[i] = Register{worker: w, number: i, mode: mode}
 		}
 		g.workers = append(g.workers, w)
 	}
-	g.running.Store(int32(config.Workers))
+	g.running.Store(int32(options.Workers))
 	for _, w := range g.workers {
 		r.Go(func(r *yonder.Rank) error { return w.run(r, body) })
 	}
 	return g
 }
 
-// Run is [Start] followed by [Group.Wait].
-func Run(r *yonder.Rank, config Config, body func(*Worker) error) { Start(r, config, body).Wait() }
+// Run is [Start] followed by [Group.Wait]. It returns no error, because a
+// worker's fails the job and so unwinds the caller.
+func Run(r *yonder.Rank, options Options, body func(*Worker) error) { Start(r, options, body).Wait() }
 
 func (w *Worker) run(r *yonder.Rank, body func(*Worker) error) error {
 	w.rank = r
@@ -218,8 +220,7 @@ func (w *Worker) Share(n int) (low, high int) {
 	if n < 0 {
 		w.misuse("Share", "the number of items, %d, is negative", n)
 	}
-	each, extra := n/w.group.Size(), n%w.group.Size()
-	return w.id*each + min(w.id, extra), (w.id+1)*each + min(w.id+1, extra)
+	return box.Share(n, w.id, w.group.Size())
 }
 
 func (w *Worker) misuse(op, format string, args ...any) {

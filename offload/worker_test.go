@@ -42,7 +42,7 @@ func far[T any](r *yonder.Rank, values []T) (dma.Buffer[T], func() []T) {
 	}
 }
 
-func alone(t *testing.T, config offload.Config, body func(*offload.Worker) error) {
+func alone(t *testing.T, config offload.Options, body func(*offload.Worker) error) {
 	t.Helper()
 	dmatest.Once(t, 1, func(r *yonder.Rank) error {
 		offload.Run(r, config, body)
@@ -51,7 +51,7 @@ func alone(t *testing.T, config offload.Config, body func(*offload.Worker) error
 }
 
 func TestTheStoreIsAlignedZeroedAndReleased(t *testing.T) {
-	alone(t, offload.Config{Store: 1024}, func(w *offload.Worker) error {
+	alone(t, offload.Options{Store: 1024}, func(w *offload.Worker) error {
 		offload.Alloc[byte](w, 3)
 		mark := w.Mark()
 		first := offload.Alloc[uint32](w, 224)
@@ -85,13 +85,13 @@ func TestAWorkersFailureEndsEveryWait(t *testing.T) {
 			return nil
 		},
 		"set and not flushed": func(w *offload.Worker) error {
-			cache, _ := offload.NewCache(w, dma.Slice([]int{0}), offload.CacheConfig{Line: 1, Lines: 1})
+			cache, _ := offload.NewCache(w, dma.Slice([]int{0}), offload.CacheOptions{Line: 1, Lines: 1})
 			return cache.Set(0, 1)
 		},
 	} {
 		dmatest.Fails(t, 2, func(r *yonder.Rank) error {
 			if r.ID() == 0 {
-				offload.Start(r, offload.Config{Workers: 4, Queue: dma.Options{Limits: dma.Epiphany()}}, func(w *offload.Worker) error {
+				offload.Start(r, offload.Options{Workers: 4, Queue: dma.Options{Limits: dma.Epiphany()}}, func(w *offload.Worker) error {
 					switch w.ID() {
 					case 1:
 						w.Inbox().Recv()
@@ -110,7 +110,7 @@ func TestAWorkersFailureEndsEveryWait(t *testing.T) {
 }
 
 func TestBadConfigsAreRefused(t *testing.T) {
-	for want, config := range map[string]offload.Config{
+	for want, config := range map[string]offload.Options{
 		"Workers is -1":                    {Workers: -1},
 		"out of memory":                    {Workers: 1000, Store: 1 << 40},
 		"the Cell's local store size rule": {Store: 256<<10 + 1, Queue: dma.Options{Limits: dma.Cell()}},
@@ -124,7 +124,7 @@ func TestBadConfigsAreRefused(t *testing.T) {
 
 func TestADeadlockNamesTheMailboxAndRegister(t *testing.T) {
 	dmatest.Fails(t, 1, func(r *yonder.Rank) error {
-		offload.Start(r, offload.Config{Workers: 2}, func(w *offload.Worker) error {
+		offload.Start(r, offload.Options{Workers: 2}, func(w *offload.Worker) error {
 			w.Register(w.ID()).Read()
 			return nil
 		}).Outbox(1).Recv()
@@ -134,7 +134,7 @@ func TestADeadlockNamesTheMailboxAndRegister(t *testing.T) {
 
 func TestMailboxesAreBoundedAndLoseNothing(t *testing.T) {
 	dmatest.Once(t, 1, func(r *yonder.Rank) error {
-		g := offload.Start(r, offload.Config{}, func(w *offload.Worker) error {
+		g := offload.Start(r, offload.Options{}, func(w *offload.Worker) error {
 			w.Register(0).Read()
 			for v, ok := w.Inbox().Recv(); ok; v, ok = w.Inbox().Recv() {
 				w.Outbox().Send(v)
@@ -164,7 +164,7 @@ func TestMailboxesAreBoundedAndLoseNothing(t *testing.T) {
 }
 
 func TestRegistersOverwriteOrJoinAndClearOnReading(t *testing.T) {
-	alone(t, offload.Config{Workers: 9, Registers: [2]offload.Mode{offload.Overwrite, offload.Or}}, func(w *offload.Worker) error {
+	alone(t, offload.Options{Workers: 9, Registers: [2]offload.Mode{offload.Overwrite, offload.Or}}, func(w *offload.Worker) error {
 		if w.ID() > 0 {
 			w.Queue().Start(w.Group().Register(0, 1).NewWrite(1<<w.ID()), 0)
 			return nil
@@ -187,7 +187,7 @@ func TestRegistersOverwriteOrJoinAndClearOnReading(t *testing.T) {
 }
 
 func TestATimerStopsAtZeroAndIsNoDeadlock(t *testing.T) {
-	alone(t, offload.Config{}, func(w *offload.Worker) error {
+	alone(t, offload.Options{}, func(w *offload.Worker) error {
 		const length = 400 * time.Millisecond
 		timer := w.NewTimer(time.Hour)
 		expect(timer.Remaining() > length, "it is counting")

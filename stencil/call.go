@@ -43,6 +43,7 @@ func (k *Kernel) Call(r *yonder.Rank, args ...any) ([]any, error) {
 			handles[values[i].Array] = v.Interface()
 		}
 	}
+	team.Rank.Meet("Kernel.Call")
 	session, err := k.sessionFor(team, driver.DeviceOf(values))
 	if err != nil {
 		return nil, err

@@ -72,6 +72,27 @@ func TestAFailureNamesASeedThatRepeatsIt(t *testing.T) {
 	}
 }
 
+func TestPutsAndAccumulationsAreHeldBack(t *testing.T) {
+	if race.Enabled {
+		t.Skip("the program has a race")
+	}
+	for name, write := range map[string]func(a *yonder.Region[int], peer, offset int, src []int){
+		"Put": (*yonder.Region[int]).Put, "Accumulate": yonder.Accumulate[int],
+	} {
+		missingFlush := func(r *yonder.Rank) error {
+			a := yonder.Alloc[int](r, 1)
+			write(a, (r.ID()+1)%r.Size(), 0, []int{1})
+			if yonder.AllReduce(r, []int{1}, yonder.Sum); yonder.Load(a, r.ID(), 0) != 1 {
+				return errors.New("stale")
+			}
+			return nil
+		}
+		if message := failure(t, yondertest.Options{Ranks: []int{5}, Seeds: 200}, missingFlush); !strings.Contains(message, "stale") {
+			t.Errorf("%s: the message is %q", name, message)
+		}
+	}
+}
+
 func TestBadOptionsAreRefused(t *testing.T) {
 	nothing := func(*yonder.Rank) error { return nil }
 	says := func(message, want string) {

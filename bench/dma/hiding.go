@@ -31,15 +31,15 @@ func (s *slowSource) ReadAt(p []byte, offset int64) (int, error) {
 func hiding(r *yonder.Rank) {
 	const chunks, chunk = 100, 4096
 	data := noisy(chunks * chunk)
-	offload.Run(r, offload.Config{}, func(w *offload.Worker) error {
+	offload.Run(r, offload.Options{}, func(w *offload.Worker) error {
 		source := &slowSource{ReaderAt: bytes.NewReader(view.AsBytes(data))}
 		pass := func(buffers int, compute time.Duration) (lost time.Duration) {
 			tiling := offload.Chunks(len(data), chunk)
 			tiling.Buffers = buffers
-			stream := offload.NewStream(w, tiling)
-			in := offload.Input(stream, dma.File[uint64](source, 0, len(data)))
+			tiles := offload.NewPipeline(w, tiling)
+			in := offload.Input(tiles, dma.File[uint64](source, 0, len(data)))
 			start, computed := time.Now(), time.Duration(0)
-			must(stream.Run(func(t offload.Tile) error {
+			must(tiles.Run(func(t offload.Tile) error {
 				began, want := time.Now(), digest(data[t.Low[0]:t.High[0]])
 				for time.Since(began) < compute {
 					if digest(in.Data()) != want {

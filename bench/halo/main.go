@@ -35,7 +35,7 @@ func noise(i int) float32 {
 
 func run(r *yonder.Rank, name string, n int, used bool) {
 	u := grid.Distribute[float32](r, grid.Block(2*n, 2), grid.Whole(n), grid.Whole(n))
-	halo := grid.NewHalo(grid.Ghosts{Width: 1, Periodic: []bool{true, true, true}}, u)
+	halo := grid.NewHalo(grid.Ghosts{Width: 1, Periodic: []bool{true, true, true}, FacesOnly: true}, u)
 	u.Fill(func(i []int) float32 { return noise((i[0]*n+i[1])*n + i[2]) })
 	lo, hi := u.Bounds(0)
 	var ghosts, faces [][]float32

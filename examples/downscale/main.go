@@ -21,14 +21,12 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/dist"
-	"github.com/yonder-hpc/yonder/internal/output"
 	"github.com/yonder-hpc/yonder/offload"
 )
 
 type settings struct {
 	out, method string
-	workers     offload.Config
+	workers     offload.Options
 }
 
 func main() {
@@ -53,6 +51,7 @@ func run(r *yonder.Rank, paths []string, s settings) error {
 		}
 	}
 	mosaic := downscale(r, images, m, s.workers)
+	alone := r.Split(r.ID(), 0)
 	if r.ID() != 0 {
 		return nil
 	}
@@ -63,14 +62,14 @@ func run(r *yonder.Rank, paths []string, s settings) error {
 	if s.out == "" {
 		return nil
 	}
-	return output.Write(dist.Team{}, s.out, func(f *output.File) error { return png.Encode(io.NewOffsetWriter(f, 0), mosaic) })
+	return offload.WriteFile(alone, s.out, func(f io.WriterAt) error { return png.Encode(io.NewOffsetWriter(f, 0), mosaic) })
 }
 
 func load(paths []string) (images []*image.RGBA, err error) {
 	for _, path := range paths {
 		img, err := decode(path)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", path, output.Cause(err))
+			return nil, fmt.Errorf("cannot read %s: %w", path, err)
 		}
 		images = append(images, img)
 	}
@@ -129,7 +128,7 @@ func layout(images []*image.RGBA) (corners []image.Point, size image.Point) {
 }
 
 // downscale is collective. Only rank 0 has images, and gets a mosaic that is not empty.
-func downscale(r *yonder.Rank, images []*image.RGBA, m method, config offload.Config) *image.RGBA {
+func downscale(r *yonder.Rank, images []*image.RGBA, m method, config offload.Options) *image.RGBA {
 	corners, size := layout(images)
 	total := 0
 	for _, img := range images {

@@ -40,7 +40,7 @@ func TestMethodsAgree(t *testing.T) {
 		for _, m := range methods {
 			dmatest.Each(t, 2, func(r *yonder.Rank, options dma.Options) error {
 				options.Limits = c.limits
-				config := offload.Config{Workers: 3, Queue: options}
+				config := offload.Options{Workers: 3, Queue: options}
 				if r.ID() != 0 {
 					downscale(r, nil, m, config)
 					return nil

@@ -90,9 +90,9 @@ func (m method) fetch(dst []pixel, sources dma.Buffer[pixel], first, rows, pitch
 	if !m.list {
 		return dma.Must(dma.NewCopy(dma.Slice(dst), sources.Strided(first, dma.Axis{Count: rows, Stride: pitch}, dma.Axis{Count: width, Stride: 1})))
 	}
-	list := make([]dma.Element, rows)
+	list := make([]dma.Entry, rows)
 	for i := range list {
-		list[i] = dma.Element{Offset: first + i*pitch, Count: width}
+		list[i] = dma.Entry{Offset: first + i*pitch, Count: width}
 	}
 	return dma.Must(dma.NewGather(dma.Slice(dst), sources, list))
 }

@@ -40,10 +40,10 @@ func (a *audit) join(next audit) {
 
 // read adds this rank's share of a file.
 func (a *audit) read(w *offload.Worker, file dma.Buffer[record]) error {
-	part := file.Sub(share(w.Rank(), file.Len()))
-	stream := offload.NewStream(w, offload.Chunks(part.Len(), min(w.Available()/4/recordBytes, 1<<15)))
-	in := offload.Input(stream, part)
-	return stream.Run(func(offload.Tile) error {
+	part := file.Sub(w.Rank().Share(file.Len()))
+	tiles := offload.NewPipeline(w, offload.Chunks(part.Len(), min(w.Available()/4/recordBytes, 1<<15)))
+	in := offload.Input(tiles, part)
+	return tiles.Run(func(offload.Tile) error {
 		a.add(in.Data())
 		return nil
 	})

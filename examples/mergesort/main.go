@@ -19,9 +19,6 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/core"
-	"github.com/yonder-hpc/yonder/internal/dist"
-	"github.com/yonder-hpc/yonder/internal/output"
 	"github.com/yonder-hpc/yonder/offload"
 )
 
@@ -49,8 +46,6 @@ func main() {
 	})
 }
 
-func teamOf(r *yonder.Rank) dist.Team { return dist.Team{Rank: (*core.Rank)(r)} }
-
 func demonstrate(r *yonder.Rank, s settings) error {
 	const n = 3_000_017
 	files, err := openScratch(r, os.TempDir())
@@ -59,11 +54,11 @@ func demonstrate(r *yonder.Rank, s settings) error {
 	}
 	defer files.Close()
 	in := dma.File[record](files, 2*n*recordBytes, n)
-	offload.Run(r, offload.Config{}, func(w *offload.Worker) error {
-		low, high := share(r, n)
-		stream := offload.NewStream(w, offload.Chunks(high-low, 4096))
-		out := offload.Output(stream, in.Sub(low, high))
-		return stream.Run(func(t offload.Tile) error {
+	offload.Run(r, offload.Options{}, func(w *offload.Worker) error {
+		low, high := r.Share(n)
+		tiles := offload.NewPipeline(w, offload.Chunks(high-low, 4096))
+		out := offload.Output(tiles, in.Sub(low, high))
+		return tiles.Run(func(t offload.Tile) error {
 			for i := range out.Data() {
 				out.Data()[i] = record{rand.Uint64N(n), uint64(low + t.Low[0] + i)}
 			}
@@ -91,7 +86,7 @@ func sortFile(r *yonder.Rank, inPath, outPath string, s settings) error {
 	}
 	defer in.Close()
 	n := int(info.Size() / recordBytes)
-	return output.Write(teamOf(r), outPath, func(out *output.File) error {
+	return offload.WriteFile(r, outPath, func(out io.WriterAt) error {
 		scratch, err := openScratch(r, filepath.Dir(outPath))
 		if err != nil {
 			return err
@@ -104,30 +99,16 @@ func sortFile(r *yonder.Rank, inPath, outPath string, s settings) error {
 // A scratchFile is open on every rank.
 type scratchFile struct{ *os.File }
 
-func openScratch(r *yonder.Rank, dir string) (f scratchFile, err error) {
-	team, name := teamOf(r), ""
-	if r.ID() == 0 {
-		if f.File, err = os.CreateTemp(dir, ".mergesort"); err == nil {
-			name = f.Name()
-		}
-	}
-	if name = team.Share(name, 0); r.ID() != 0 && name != "" {
-		f.File, err = os.OpenFile(name, os.O_RDWR, 0)
-	}
-	if err = team.Agree(err); err != nil && f.File != nil {
-		f.Close()
-	}
-	return f, err
+func openScratch(r *yonder.Rank, dir string) (scratchFile, error) {
+	id := []uint64{rand.Uint64()}
+	yonder.Broadcast(r, id, 0)
+	f, err := os.OpenFile(filepath.Join(dir, fmt.Sprintf(".mergesort%x", id[0])), os.O_RDWR|os.O_CREATE, 0o600)
+	return scratchFile{f}, err
 }
 
 func (f scratchFile) Close() {
 	f.File.Close()
 	os.Remove(f.Name())
-}
-
-// share returns this rank's part of n things.
-func share(r *yonder.Rank, n int) (low, high int) {
-	return n * r.ID() / r.Size(), n * (r.ID() + 1) / r.Size()
 }
 
 // sortRecords sorts blocks, and then merges runs of 1, 2, 4... blocks to and fro
@@ -136,7 +117,7 @@ func sortRecords(r *yonder.Rank, out io.WriterAt, in dma.Buffer[record], scratch
 	n, store := in.Len(), max(s.memory/r.Size(), 4096)
 	run, passes := (store/4-offload.Alignment)/recordBytes, 0
 	var before, after audit
-	offload.Run(r, offload.Config{Store: store, Queue: s.queue}, func(w *offload.Worker) error {
+	offload.Run(r, offload.Options{Store: store, Queue: s.queue}, func(w *offload.Worker) error {
 		if err := before.read(w, in); err != nil {
 			return err
 		}
@@ -153,11 +134,11 @@ func sortRecords(r *yonder.Rank, out io.WriterAt, in dma.Buffer[record], scratch
 			}
 			var err error
 			if sorted {
-				low, high := share(r, n)
+				low, high := r.Share(n)
 				err = mergeRuns(w, dst, src, low, high, run, made)
 				run *= 2
 			} else {
-				low, high := share(r, (n+run-1)/run)
+				low, high := r.Share((n + run - 1) / run)
 				err = sortBlocks(w, dst, src, min(low*run, n), min(high*run, n), run, made)
 			}
 			if passes++; err != nil || last {

@@ -14,9 +14,9 @@ const recordBytes = 16
 
 // sortBlocks sorts each block of records in [low, high).
 func sortBlocks(w *offload.Worker, dst, src dma.Buffer[record], low, high, block int, made *audit) error {
-	stream := offload.NewStream(w, offload.Chunks(high-low, block))
-	in, out := offload.Input(stream, src.Sub(low, high)), offload.Output(stream, dst.Sub(low, high))
-	return stream.Run(func(offload.Tile) error {
+	tiles := offload.NewPipeline(w, offload.Chunks(high-low, block))
+	in, out := offload.Input(tiles, src.Sub(low, high)), offload.Output(tiles, dst.Sub(low, high))
+	return tiles.Run(func(offload.Tile) error {
 		radixSort(out.Data(), in.Data())
 		made.add(out.Data())
 		return nil
@@ -95,9 +95,9 @@ func mergeRuns(w *offload.Worker, dst, src dma.Buffer[record], low, high, run in
 		*r = reader{q: w.Queue(), tag: dma.Tag(tag), buffers: [2][]record{offload.Alloc[record](w, piece), offload.Alloc[record](w, piece)}}
 	}
 	at, pairEnd := low, low
-	stream := offload.NewStream(w, offload.Chunks(high-low, piece))
-	merged := offload.Output(stream, dst.Sub(low, high))
-	err := stream.Run(func(offload.Tile) error {
+	tiles := offload.NewPipeline(w, offload.Chunks(high-low, piece))
+	merged := offload.Output(tiles, dst.Sub(low, high))
+	err := tiles.Run(func(offload.Tile) error {
 		for out := merged.Data(); len(out) > 0; {
 			if at == pairEnd {
 				start := at - at%(2*run)

@@ -17,7 +17,7 @@ import (
 
 type settings struct {
 	n, chunk, rounds int
-	workers          offload.Config
+	workers          offload.Options
 }
 
 func main() {
@@ -73,13 +73,13 @@ func serve(w *offload.Worker, arrays [3]dma.Buffer[float32], chunk int) error {
 			return fmt.Errorf("unknown command %d", command)
 		}
 		k := kernels[command]
-		stream := offload.NewStream(w, offload.Chunks(arrays[a].Len(), chunk))
-		out, x := offload.Output(stream, arrays[k.output]), offload.Input(stream, arrays[k.inputs[0]])
+		tiles := offload.NewPipeline(w, offload.Chunks(arrays[a].Len(), chunk))
+		out, x := offload.Output(tiles, arrays[k.output]), offload.Input(tiles, arrays[k.inputs[0]])
 		y := x
 		if len(k.inputs) == 2 {
-			y = offload.Input(stream, arrays[k.inputs[1]])
+			y = offload.Input(tiles, arrays[k.inputs[1]])
 		}
-		if err := stream.Run(func(offload.Tile) error {
+		if err := tiles.Run(func(offload.Tile) error {
 			k.apply(out.Data(), x.Data(), y.Data())
 			return nil
 		}); err != nil {

@@ -131,3 +131,9 @@ func (b Box) All() iter.Seq[Point] {
 		}
 	}
 }
+
+// Share returns one of some even parts of n items. The first n mod parts are one longer.
+func Share(n, part, parts int) (low, high int) {
+	each, extra := n/parts, n%parts
+	return part*each + min(part, extra), (part+1)*each + min(part+1, extra)
+}

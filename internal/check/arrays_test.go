@@ -9,7 +9,7 @@ import (
 )
 
 var arrayPairs = []pair{
-	{2, ghostReadBeforeTheWait}, {2, edgeChangedBeforeTheWait}, {1, wrappedGhostReadBeforeTheWait}, {2, ghostChangedDuringReverse},
+	{2, ghostReadBeforeTheWait}, {2, edgeChangedBeforeTheWait}, {1, wrappedGhostReadBeforeTheWait}, {2, ghostChangedDuringAccumulate},
 	{3, ghostOverwrittenByTheNextStep}, {2, haloOrdersOnlyItsReceiver}, {2, sectionPutAgainstItsOwner}, {2, sectionGetAgainstItsOwner},
 	{3, sectionAccumulateAgainstAPut}, {2, getAgainstAKernelsStores}, {2, putAgainstAKernelsLoads},
 	{1, localKernelOnAPendingDestination},
@@ -62,9 +62,9 @@ func wrappedGhostReadBeforeTheWait(r *yonder.Rank, racy bool) {
 	see(racy, *a.At(-1), 3) // clash
 }
 
-func ghostChangedDuringReverse(r *yonder.Rank, racy bool) {
+func ghostChangedDuringAccumulate(r *yonder.Rank, racy bool) {
 	a, h, lo, hi := ring(r)
-	h.StartReverse() // clash
+	h.StartAccumulate() // clash
 	if racy {
 		defer h.Wait()
 	} else {

@@ -275,7 +275,7 @@ func reduceAsABarrier(r *yonder.Rank, racy bool) {
 		root = 0
 	}
 	a.Local()[0] = 7 // clash
-	if yonder.Reduce(r, ints(0), root, yonder.Sum); r.ID() == 1 {
+	if yonder.Reduce(r, ints(0), yonder.Sum, root); r.ID() == 1 {
 		a.Get(got, 2, 0) // clash
 		see(racy, got[0], 7)
 	}

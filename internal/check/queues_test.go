@@ -206,7 +206,7 @@ func interleavedColumns(r *yonder.Rank, racy bool) {
 	for range r.ID() {
 		dawdle()
 	}
-	column := dma.Remote(a, 0).Section([]int{4, 3}, dma.Range{Upper: 4}, dma.Range{Lower: j, Upper: j + 1})
+	column := dma.Remote(a, 0).Section([]int{4, 3}, dma.Range{High: 4}, dma.Range{Low: j, High: j + 1})
 	dma.Copy(q, column, dma.Slice([]int16{1, 2, 3, 4}), 0) // clash
 	must(q.Wait(0))
 	if r.Barrier(); r.ID() == 0 {
@@ -229,7 +229,7 @@ func gatherList(r *yonder.Rank, racy bool) {
 	if racy {
 		at = 3
 	}
-	list := []dma.Element{{Offset: 3, Count: 1}, {Offset: 0, Count: 2}}
+	list := []dma.Entry{{Offset: 3, Count: 1}, {Offset: 0, Count: 2}}
 	q.Start(dma.Must(dma.NewGather(dma.Slice(dst), dma.Slice(src), list)), 0) // clash
 	src[at] = 0                                                               // clash
 	must(q.Wait(0))
@@ -241,18 +241,18 @@ func scatterList(r *yonder.Rank, racy bool) {
 	if racy {
 		at = 2
 	}
-	list := []dma.Element{{Offset: 2, Count: 1}, {Offset: 0, Count: 1}}
+	list := []dma.Entry{{Offset: 2, Count: 1}, {Offset: 0, Count: 1}}
 	q.Start(dma.Must(dma.NewScatter(dma.Slice(dst), dma.Slice(ints(7, 8)), list)), 0) // clash
 	see(racy, dst[at], 0)                                                             // clash
 }
 
 func beyondAPause(r *yonder.Rank, racy bool) {
 	q, dst := newQueue(r), ints(0, 0)
-	list := []dma.Element{{Offset: 0, Count: 1, Pause: true}, {Offset: 1, Count: 1}}
+	list := []dma.Entry{{Offset: 0, Count: 1, Pause: true}, {Offset: 1, Count: 1}}
 	q.Start(dma.Must(dma.NewGather(dma.Slice(dst), dma.Slice(ints(7, 8, 9)), list)), 0) // clash
 	_, _ = q.WaitPaused(0)
 	see(racy, dst[0]+dst[1], 7)
-	must(q.ResumeWith(0, []dma.Element{{Offset: 2, Count: 1}}))
+	must(q.ResumeWith(0, []dma.Entry{{Offset: 2, Count: 1}}))
 	if dawdle(); !racy {
 		must(q.Wait(0))
 	}
@@ -350,7 +350,7 @@ func fileWrittenFromAReusedSource(r *yonder.Rank, racy bool) {
 
 func streamReadTooSoon(r *yonder.Rank, racy bool) {
 	q, s, dst := newQueue(r), dma.NewStream[int](r), ints(0)
-	q.Start(dma.Must(s.NewReceive(dma.Slice(dst), 1-r.ID())), 0) // clash
+	q.Start(dma.Must(s.NewRecv(dma.Slice(dst), 1-r.ID())), 0) // clash
 	dawdle()
 	q.Start(dma.Must(s.NewSend(1-r.ID(), dma.Slice(ints(7)))), 1)
 	if must(q.Wait(1)); !racy {
@@ -365,7 +365,7 @@ func streamInPlace(r *yonder.Rank, racy bool) {
 	if dawdle(); !racy {
 		q.Barrier(0)
 	}
-	q.Start(dma.Must(s.NewReceive(dma.Slice(data), 1-r.ID())), 0) // clash
+	q.Start(dma.Must(s.NewRecv(dma.Slice(data), 1-r.ID())), 0) // clash
 	must(q.Wait(0))
 	see(racy, data[0], 1-r.ID())
 }

@@ -14,7 +14,7 @@ var workerPairs = []pair{
 
 func workersWithOverlappingShares(r *yonder.Rank, racy bool) {
 	a := yonder.Alloc[int](r, 5)
-	offload.Run(r, offload.Config{Workers: 2}, func(w *offload.Worker) error {
+	offload.Run(r, offload.Options{Workers: 2}, func(w *offload.Worker) error {
 		low, high := w.Share(4)
 		if racy {
 			high++
@@ -29,7 +29,7 @@ func workersWithOverlappingShares(r *yonder.Rank, racy bool) {
 
 func replyBeforeTheWait(r *yonder.Rank, racy bool) {
 	out := ints(0)
-	g := offload.Start(r, offload.Config{}, func(w *offload.Worker) error {
+	g := offload.Start(r, offload.Options{}, func(w *offload.Worker) error {
 		w.Queue().Start(describe(out, ints(7)), 0) // clash
 		if !racy {
 			must(w.Queue().Wait(0))
@@ -45,7 +45,7 @@ func replyBeforeTheWait(r *yonder.Rank, racy bool) {
 // The worker is slow, so the second letter is there when it takes the first.
 func jobChangedAfterItsLetter(r *yonder.Rank, racy bool) {
 	job := ints(0)
-	g := offload.Start(r, offload.Config{}, func(w *offload.Worker) error {
+	g := offload.Start(r, offload.Options{}, func(w *offload.Worker) error {
 		dawdle()
 		for v, ok := w.Inbox().Recv(); ok; v, ok = w.Inbox().Recv() {
 			see(racy, job[0], int(v)) // clash
@@ -64,7 +64,7 @@ func jobChangedAfterItsLetter(r *yonder.Rank, racy bool) {
 
 func replyOfTheWrongWorker(r *yonder.Rank, racy bool) {
 	out := ints(0, 0)
-	g := offload.Start(r, offload.Config{Workers: 2}, func(w *offload.Worker) error {
+	g := offload.Start(r, offload.Options{Workers: 2}, func(w *offload.Worker) error {
 		for range w.ID() {
 			dawdle()
 		}
@@ -80,7 +80,7 @@ func replyOfTheWrongWorker(r *yonder.Rank, racy bool) {
 
 func registerWithNoFence(r *yonder.Rank, racy bool) {
 	q, in := newQueue(r), ints(0)
-	g := offload.Start(r, offload.Config{}, func(w *offload.Worker) error {
+	g := offload.Start(r, offload.Options{}, func(w *offload.Worker) error {
 		w.Register(0).Read()
 		see(racy, in[0], 7) // clash
 		return nil
@@ -94,7 +94,7 @@ func registerWithNoFence(r *yonder.Rank, racy bool) {
 }
 
 func localStoreReleasedTooSoon(r *yonder.Rank, racy bool) {
-	offload.Run(r, offload.Config{}, func(w *offload.Worker) error {
+	offload.Run(r, offload.Options{}, func(w *offload.Worker) error {
 		mark := w.Mark()
 		w.Queue().Start(describe(ints(0), offload.Alloc[int](w, 1)), 0) // clash
 		if !racy {
@@ -108,7 +108,7 @@ func localStoreReleasedTooSoon(r *yonder.Rank, racy bool) {
 
 func resultsBeforeTheGroupEnds(r *yonder.Rank, racy bool) {
 	out := ints(0)
-	g := offload.Start(r, offload.Config{}, func(w *offload.Worker) error {
+	g := offload.Start(r, offload.Options{}, func(w *offload.Worker) error {
 		w.Queue().Start(describe(out, ints(7)), 0) // clash
 		return nil
 	})
@@ -121,7 +121,7 @@ func resultsBeforeTheGroupEnds(r *yonder.Rank, racy bool) {
 
 func workersPutsNeedAFlush(r *yonder.Rank, racy bool) {
 	a := yonder.Alloc[int](r, 1)
-	offload.Run(r, offload.Config{}, func(*offload.Worker) error {
+	offload.Run(r, offload.Options{}, func(*offload.Worker) error {
 		a.Put(1-r.ID(), 0, ints(7)) // clash
 		return nil
 	})
@@ -134,13 +134,15 @@ func workersPutsNeedAFlush(r *yonder.Rank, racy bool) {
 
 func streamsOverOneOutput(r *yonder.Rank, racy bool) {
 	data := make([]int, 100)
-	offload.Run(r, offload.Config{Workers: 2}, func(w *offload.Worker) error {
+	offload.Run(r, offload.Options{Workers: 2}, func(w *offload.Worker) error {
 		tiling := offload.Chunks(len(data), 16)
-		tiling.Alone = racy
+		if racy {
+			tiling.Among = offload.Alone
+		}
 		for range w.ID() {
 			dawdle()
 		}
-		s := offload.NewStream(w, tiling)
+		s := offload.NewPipeline(w, tiling)
 		x := offload.Update(s, dma.Slice(data))
 		return s.Run(func(offload.Tile) error { // clash
 			x.Data()[0]++

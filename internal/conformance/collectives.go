@@ -65,7 +65,7 @@ func reductions(r *yonder.Rank) {
 		if r.ID() != root {
 			all = mine
 		}
-		run("Reduce", all, func(data []int64) { yonder.Reduce(r, data, root, compose) })
+		run("Reduce", all, func(data []int64) { yonder.Reduce(r, data, compose, root) })
 	}
 
 	if n := 1<<17 + 1; r.Size() <= 5 { // one element beyond a block
@@ -113,6 +113,21 @@ func operators(r *yonder.Rank) {
 	yonder.AllReduce(r, long, yonder.Sum)
 	yonder.Broadcast(r, short, 0)
 	equalSlices("rounded sums", long, slices.Repeat(short, len(long)))
+}
+
+func unevenMovements(r *yonder.Rank) {
+	sizes := lengths(r)
+	for round := range sizes {
+		length := func(from, to int) int { return sizes[(round+from*from+2*to)%len(sizes)] }
+		outgoing := make([][]int64, r.Size())
+		for peer := range outgoing {
+			outgoing[peer] = pattern(length(r.ID(), peer), r.ID(), peer)
+		}
+		incoming := yonder.AllToAllVarying(r, outgoing)
+		for peer := range r.Size() {
+			equalSlices("AllToAllVarying", incoming[peer], pattern(length(peer, r.ID()), peer, r.ID()))
+		}
+	}
 }
 
 func movements(r *yonder.Rank) {
@@ -175,7 +190,7 @@ func requests(r *yonder.Rank) {
 	started.Notify(right)
 	yonder.AllReduce(r, short, compose)
 	sum.Wait()
-	equal("an earlier request is done", barrier.Done(), true)
+	equal("an earlier request is done", barrier.Poll(), true)
 	equal("a put before StartBarrier", a.Local()[0], 1)
 	equalSlices("StartAllReduce", long, serial(1001, r.Size(), compose))
 	equalSlices("AllReduce beside requests", short, serial(1, r.Size(), compose))

@@ -17,7 +17,7 @@ var cases = []func(*yonder.Rank){
 	atomics[int64], atomics[uint32], floatAtomics[float32], floatAtomics[float64], sequentialConsistency, locks,
 	signals, waitAny, posts,
 	channelRing, channelCapacity, channelCredit, channelAnyAndClose, channelGoroutines,
-	barriers, reductions, operators, movements, sendRecvReplace, requests,
+	barriers, reductions, operators, movements, unevenMovements, sendRecvReplace, requests,
 	teams,
 }
 

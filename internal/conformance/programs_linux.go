@@ -21,6 +21,10 @@ var Programs = map[string]func(*yonder.Rank) error{
 	"exit":     onRank1(func(*yonder.Rank) error { os.Exit(0); return nil }),
 	"kill":     onRank1(func(*yonder.Rank) error { return syscall.Kill(os.Getpid(), syscall.SIGKILL) }),
 	"mismatch": onRank1(func(r *yonder.Rank) error { yonder.Broadcast(r, []float32{1}, 0); return nil }),
+	"deferred": func(r *yonder.Rank) error {
+		defer yonder.NewSignal(r).Free()
+		return onRank1(func(*yonder.Rank) error { return errors.New("no luck") })(r)
+	},
 	"everyone": func(r *yonder.Rank) error { r.Barrier(); return errors.New("no luck") },
 	"alloc":    func(r *yonder.Rank) error { yonder.Alloc[byte](r, 1<<50); return errWentOn },
 	"deadlock": func(r *yonder.Rank) error { yonder.NewSignal(r).Wait(1); return errWentOn },
@@ -32,6 +36,7 @@ var Reports = map[string]string{
 	"panic":    `^yonder: rank 1: panic: boom\n`,
 	"return":   `^yonder: rank 0: waits in Barrier for rank 1, but rank 1 has returned\n$`,
 	"mismatch": `^yonder: rank [01]: mismatched collectives: ((rank 0 called Barrier|rank 1 called Broadcast of 1 float32 with root 0)(, but |\n$)){2}`,
+	"deferred": `yonder: rank 1: no luck\n`,
 	"everyone": `^yonder: rank \d: no luck\n$`,
 	"alloc":    `^yonder: rank \d: Alloc: out of memory.*\n$`,
 	"deadlock": `^yonder: deadlock.*\n(  rank \d waits for arrival 1 .*\n){3}$`,

@@ -6,6 +6,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/check"
 	"github.com/yonder-hpc/yonder/internal/race"
 	"github.com/yonder-hpc/yonder/internal/trace"
+	"github.com/yonder-hpc/yonder/internal/view"
 )
 
 // In this file count is a length in elements, which ranks must agree on, and
@@ -179,9 +180,14 @@ func (r *Rank) AllToAll(t *Type, count int, dst, src []byte) {
 	}
 	l, c := &r.lanes[0], call{kind: allToAllCall, length: count, typeID: t.ID}
 	l.agree(&c, nil, 1, nil)
+	l.allToAll(&c, dst, src)
+}
+
+func (l *lane) allToAll(c *call, dst, src []byte) {
+	r := l.r
 	n, block := r.size, len(src)/r.size
 	if n > 4 && block <= 256 {
-		l.forwardAll(&c, dst, src, block)
+		l.forwardAll(c, dst, src, block)
 		return
 	}
 	for step := range n {
@@ -189,9 +195,45 @@ func (r *Rank) AllToAll(t *Type, count int, dst, src []byte) {
 		if mine, theirs := dst[peer*block:][:block], src[peer*block:][:block]; peer == r.id {
 			copy(mine, theirs)
 		} else {
-			l.exchange(&c, peer, theirs, peer, mine)
+			l.exchange(c, peer, theirs, peer, mine)
 		}
 	}
+}
+
+// AllToAllVarying sends src[j] to rank j, and returns what each rank sent to this one.
+func AllToAllVarying[T any](r *Rank, src [][]T) [][]T {
+	const op = "AllToAllVarying"
+	if r.e.tracer != nil {
+		defer r.begin(trace.Transfer, op, Anyone, 0).End()
+	}
+	t := TypeOf[T](r, op)
+	if len(src) != r.size {
+		r.Misuse(op, "src has %d slices, not one for each of %d ranks", len(src), r.size)
+	}
+	l, c, lengths := &r.lanes[0], call{kind: varyingCall, typeID: t.ID}, make([]int, r.size)
+	for peer := range src {
+		lengths[peer] = len(src[peer])
+	}
+	l.agree(&c, nil, 1, nil)
+	l.allToAll(&c, view.AsBytes(lengths), view.AsBytes(lengths))
+	total := 0
+	for _, n := range lengths {
+		total += n * t.Size
+	}
+	if total > smallBuffer {
+		r.checkMemory(op, total)
+	}
+	dst := make([][]T, r.size)
+	for step := range r.size {
+		peer := (step - r.id + r.size) % r.size
+		dst[peer] = make([]T, lengths[peer])
+		if out, in := view.AsBytes(src[peer]), view.AsBytes(dst[peer]); peer == r.id {
+			copy(in, out)
+		} else if len(out)+len(in) > 0 {
+			l.exchange(&c, peer, out, peer, in)
+		}
+	}
+	return dst
 }
 
 // forwardAll is Bruck's all-to-all: a block that must go d ranks onward moves

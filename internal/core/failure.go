@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -74,7 +75,8 @@ func (e *endpoint) protect(f func() error) {
 		switch p := recover().(type) {
 		case nil:
 		case unwind:
-			err = p
+			e.job.fail(&RankError{e.id, p})
+			return
 		case misuse:
 			err = p.Err
 		case error:
@@ -82,7 +84,11 @@ func (e *endpoint) protect(f func() error) {
 		default:
 			err = fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())
 		}
-		if err != nil {
+		switch {
+		case err == nil:
+		case e.leftFree.Load() && !errors.Is(err, context.Canceled):
+			e.job.reveal(&RankError{e.id, err})
+		default:
 			e.job.fail(&RankError{e.id, err})
 		}
 	}()

@@ -7,6 +7,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,7 @@ type job struct {
 
 	mu          sync.Mutex
 	cause       error
+	behindFree  error // see EndFree
 	fetchedLogs []*trace.Log
 }
 
@@ -70,7 +72,7 @@ func Run(ctx context.Context, ends []transport.Transport, options Options, body 
 	j.await(&ranks)
 
 	j.mu.Lock()
-	err := j.cause
+	err := cmp.Or(j.behindFree, j.cause)
 	if err == nil {
 		j.stop(errEnded)
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/yonder-hpc/yonder/internal/view"
@@ -25,17 +26,19 @@ const (
 	scatterCall
 	allGatherCall
 	allToAllCall
+	varyingCall
 	replaceCall
 	startBarrierCall
 	startAllReduceCall
 	traceCall
+	namedCall
 )
 
 func (k callKind) String() string {
 	return [...]string{
 		"Barrier", "Alloc", "Free", "NewSignal", "NewChan", "NewLock", "Split", "Broadcast", "Reduce", "AllReduce",
-		"Scan", "ExclusiveScan", "Gather", "Scatter", "AllGather", "AllToAll", "SendRecvReplace",
-		"StartBarrier", "StartAllReduce", "the start of tracing",
+		"Scan", "ExclusiveScan", "Gather", "Scatter", "AllGather", "AllToAll", "AllToAllVarying",
+		"SendRecvReplace", "StartBarrier", "StartAllReduce", "the start of tracing", "a collective",
 	}[k]
 }
 
@@ -49,14 +52,19 @@ type call struct {
 
 const callBytes = 24
 
+// name returns the memory after the kind, where a namedCall keeps its name.
+func (c *call) name() []byte { return view.BytesOf(c)[4:] }
+
 func (c call) String() string {
 	switch c.kind {
 	case barrierCall, signalCall, splitCall, startBarrierCall, traceCall:
 		return c.kind.String()
-	case allocCall:
-		return "Alloc of " + typeName(c.typeID)
+	case namedCall:
+		return string(bytes.TrimRight(c.name(), "\x00"))
+	case allocCall, varyingCall:
+		return fmt.Sprintf("%v of %s", c.kind, typeName(c.typeID))
 	case freeCall:
-		return fmt.Sprintf("Free of allocation %d", c.length)
+		return fmt.Sprint(freeWords, " ", c.length)
 	case chanCall:
 		return fmt.Sprintf("NewChan of %s with capacity %d", typeName(c.typeID), c.length)
 	case lockCall:
@@ -101,15 +109,17 @@ func (r *Rank) openLanes(directory *Region, base int) {
 	}
 }
 
+// smallBuffer is the most memory that is too little to worry about.
+const smallBuffer = 1 << 20
+
 // buffer returns scratch memory, which is the caller's until the next call.
 func (l *lane) buffer(bytes int) []byte {
-	const keep = 1 << 20
 	if bytes <= len(l.scratch) {
 		return l.scratch[:bytes]
 	}
 	l.r.checkMemory("a collective's buffer", bytes)
 	b := make([]byte, max(bytes, 16))[:bytes] // the heap aligns nothing smaller
-	if bytes <= keep {
+	if bytes <= smallBuffer {
 		l.scratch = b
 	}
 	return b

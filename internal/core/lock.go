@@ -41,6 +41,9 @@ func (r *Rank) NewLock(home int) *Lock {
 // Free releases the lock's memory. It is collective.
 func (l *Lock) Free() { l.region.Free() }
 
+// Rank returns the handle that made the lock.
+func (l *Lock) Rank() *Rank { return l.region.r }
+
 // Lock blocks until this goroutine holds the lock.
 func (l *Lock) Lock() {
 	r, home := l.region.r, l.region.part("Lock", l.home)

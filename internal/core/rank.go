@@ -35,6 +35,7 @@ type endpoint struct {
 	heldBytes atomic.Int64 // by this host's parts of the regions that this rank shares
 	live      atomic.Int32 // goroutines and holds
 	fence     atomic.Int32
+	leftFree  atomic.Bool // see EndFree
 	children  sync.WaitGroup
 	checker   *check.Rank // nil unless the job is checked for races
 

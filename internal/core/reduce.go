@@ -157,6 +157,18 @@ func (r *Rank) Barrier() {
 	r.lanes[0].agree(&call{kind: barrierCall}, nil, 1, nil)
 }
 
+// Meet begins a collective of another package, so that mismatches and deadlocks
+// are reported under its name, of up to 20 bytes. It waits for every rank, but
+// completes no puts.
+func (r *Rank) Meet(name string) {
+	if r.e.tracer != nil {
+		defer r.begin(trace.Wait, name, Anyone, 0).End()
+	}
+	c := call{kind: namedCall}
+	copy(c.name(), name)
+	r.lanes[0].agree(&c, nil, 1, nil)
+}
+
 // AllReduce folds every rank's count elements, whose memory is data, in place.
 func (r *Rank) AllReduce(t *Type, count int, data []byte, fold Fold) {
 	if r.e.tracer != nil {

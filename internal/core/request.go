@@ -8,11 +8,22 @@ import (
 	"github.com/yonder-hpc/yonder/internal/trace"
 )
 
-// A Request is a collective that runs on a goroutine of its own.
+// A Request is a collective or a function that runs on a goroutine of its own.
 type Request struct {
 	r    *Rank
-	call call
+	call call // zero for a function
 	done atomic.Bool
+}
+
+// Start is Go with a way to wait for f.
+func (r *Rank) Start(f func(*Rank) error) *Request {
+	q := &Request{r: r}
+	r.Go(func(r *Rank) error {
+		err := f(r)
+		q.done.Store(err == nil) // after an error the waiters must unwind
+		return err
+	})
+	return q
 }
 
 // StartBarrier is Barrier in the background.
@@ -53,10 +64,15 @@ func (r *Rank) background(c call, data []byte, elem int, fold Fold) *Request {
 	return q
 }
 
-// Done reports whether the collective is complete.
-func (q *Request) Done() bool { return q.r.Poll(q.done.Load()) }
+// Poll reports whether the request is complete.
+func (q *Request) Poll() bool { return q.r.Poll(q.done.Load()) }
 
-// Wait blocks until the collective is complete.
+// Wait blocks until the request is complete.
 func (q *Request) Wait() {
-	q.r.Await("Request.Wait", Anyone, func() string { return "waits for the end of " + q.call.String() }, q.done.Load)
+	q.r.Await("Request.Wait", Anyone, func() string {
+		if q.call == (call{}) {
+			return "waits for the end of a function given to Go"
+		}
+		return "waits for the end of " + q.call.String()
+	}, q.done.Load)
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -74,7 +75,8 @@ func (r *Rank) block(peer int, doing func() string, ready func() bool) {
 	}, func() {
 		e.check()
 		if orphaned {
-			r.abort("%s, but rank %d has returned", doing(), s.needs)
+			r.Fail(fmt.Errorf("%s%s, but rank %d has returned", doing(), callSite(), s.needs))
+			e.check()
 		}
 		if s == nil {
 			s = e.enroll(r.WorldID(peer), round)

@@ -18,6 +18,14 @@ func (t Team) Barrier() {
 	}
 }
 
+// Enter is the Barrier that begins a public collective, whose name reports then use.
+func (t Team) Enter(op string) {
+	if t.Rank != nil {
+		t.Rank.Flush()
+		t.Rank.Meet(op)
+	}
+}
+
 // AllGather returns every rank's value, which holds no pointers. It is collective.
 func AllGather[T any](t Team, value T) []T {
 	if t.Rank == nil {
@@ -28,13 +36,13 @@ func AllGather[T any](t Team, value T) []T {
 	return all
 }
 
-// Same is a Barrier that also reports misuse of op, unless every rank gives the
+// Same is Enter that also reports misuse of op, unless every rank gives the
 // same description of its arguments.
 func (t Team) Same(op, arguments string) {
 	if t.Rank == nil {
 		return
 	}
-	t.Rank.Flush()
+	t.Enter(op)
 	digest := fnv.New64a()
 	digest.Write([]byte(op + arguments))
 	digests := AllGather(t, digest.Sum64())

@@ -48,7 +48,7 @@ func Move(dst, src []byte) {
 //
 //go:noinline
 func moveLong(dst, src []byte) {
-	if dst = dst[:len(src)]; len(src) >= cachedBytes || overlap(dst, src) {
+	if dst = dst[:len(src)]; len(src) >= cachedBytes || Overlap(dst, src) {
 		copy(dst, src)
 		return
 	}

@@ -44,10 +44,10 @@ func Align(b []byte, boundary int) []byte {
 	return b[-uintptr(unsafe.Pointer(unsafe.SliceData(b)))&uintptr(boundary-1):]
 }
 
-// overlap reports whether two slices of one length share memory.
-func overlap(a, b []byte) bool {
+// Overlap reports whether two slices, neither empty, share memory.
+func Overlap(a, b []byte) bool {
 	x, y := uintptr(unsafe.Pointer(unsafe.SliceData(a))), uintptr(unsafe.Pointer(unsafe.SliceData(b)))
-	return max(x, y)-min(x, y) < uintptr(len(a))
+	return y-x < uintptr(len(a)) || x-y < uintptr(len(b))
 }
 
 // copyRows copies a.n rows of the given size. Checking the first and the last

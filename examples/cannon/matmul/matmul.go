@@ -168,8 +168,8 @@ func (p *Plan) fetch(t tile, m Matrix, i, j int) {
 // sides returns the part of tile (i, j) that is inside m, as it lies in t and in m.
 func (t tile) sides(m Matrix, i, j int) (local, far dma.Buffer[float32]) {
 	height, width := len(t.rows), len(t.rows[0])
-	rows := dma.Range{Lower: min(i*height, m.Rows), Upper: min((i+1)*height, m.Rows)}
-	cols := dma.Range{Lower: min(j*width, m.Cols), Upper: min((j+1)*width, m.Cols)}
-	return dma.Slice(t.cells).Section([]int{height, width}, dma.Range{Upper: rows.Upper - rows.Lower}, dma.Range{Upper: cols.Upper - cols.Lower}),
+	rows := dma.Range{Low: min(i*height, m.Rows), High: min((i+1)*height, m.Rows)}
+	cols := dma.Range{Low: min(j*width, m.Cols), High: min((j+1)*width, m.Cols)}
+	return dma.Slice(t.cells).Section([]int{height, width}, dma.Range{High: rows.High - rows.Low}, dma.Range{High: cols.High - cols.Low}),
 		m.Data.Section([]int{m.Rows, m.Cols}, rows, cols)
 }

@@ -50,7 +50,7 @@ func run(r *yonder.Rank, n int, options dma.Options) (float64, error) {
 		exchange(team, y)
 
 		block := []parameters{{count: int64(count)}}
-		offload.Run(team, offload.Config{Queue: options}, func(w *offload.Worker) error {
+		offload.Run(team, offload.Options{Queue: options}, func(w *offload.Worker) error {
 			return sweep(w, dma.Slice(block), dma.Slice(x), dma.Slice(cells))
 		})
 		energy[0] = block[0].energy

@@ -50,7 +50,7 @@ func arraysAndFiles(r *yonder.Rank, path string) error {
 	const rows, columns = 301, 257
 	a := grid.Distribute[int32](r, grid.Block(rows, 2), grid.Block(columns, r.Size()/2))
 	a.Fill(func(index []int) int32 { return int32(index[0]*columns + index[1]) })
-	grid.NewHalo(grid.Ghosts{Width: 2, Periodic: []bool{true, true}, Corners: true}, a).Exchange()
+	grid.NewHalo(grid.Ghosts{Width: 2, Periodic: []bool{true, true}}, a).Exchange()
 	top, bottom := a.Bounds(0)
 	left, right := a.Bounds(1)
 	for i := top - 2; i < bottom+2; i++ {

@@ -110,7 +110,7 @@ func (e *end) Issue(op *transport.Op) {
 	n.mu.Lock()
 	p.unread = n.random.IntN(8) == 0
 	n.mu.Unlock()
-	p.urgent = p.unread || op.Until == transport.Arrived || op.Atomic.Verb != transport.None
+	p.urgent = p.unread || op.Until == transport.Arrived || op.Atomic.Verb != transport.None && op.Kind != transport.Accumulate
 	if !p.unread {
 		p.readSource()
 	}
