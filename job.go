@@ -12,6 +12,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/mpi"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/setting"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/transport/cluster"
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
@@ -48,13 +49,13 @@ func goroutineRanks(n int) ([]transport.Transport, error) {
 	if !race.Enabled {
 		return shm.Goroutines(n), nil
 	}
-	switch setting := os.Getenv("YONDER_CHECK"); setting {
+	switch choice := setting.Check.Get(); choice {
 	case "", "on":
 		return shm.Checked(n)
 	case "off":
 		return shm.Goroutines(n), nil
 	default:
-		return nil, fmt.Errorf("YONDER_CHECK is %q; want on or off", setting)
+		return nil, fmt.Errorf("%s is %q; want on or off", setting.Check.Name, choice)
 	}
 }
 
@@ -82,17 +83,17 @@ func ownRanks() ([]transport.Transport, error) {
 		end, err := cluster.Join()
 		return []transport.Transport{end}, err
 	}
-	setting := os.Getenv("YONDER_RANKS")
-	if setting == "" {
+	text := setting.Ranks.Get()
+	if text == "" {
 		return goroutineRanks(runtime.GOMAXPROCS(0))
 	}
-	n, err := strconv.Atoi(setting)
+	n, err := strconv.Atoi(text)
 	if err != nil {
-		return nil, fmt.Errorf("YONDER_RANKS is %q, not a number", setting)
+		return nil, fmt.Errorf("%s is %q, not a number", setting.Ranks.Name, text)
 	}
 	ends, err := goroutineRanks(n)
 	if err != nil {
-		return nil, fmt.Errorf("YONDER_RANKS: %w", err)
+		return nil, fmt.Errorf("%s: %w", setting.Ranks.Name, err)
 	}
 	return ends, nil
 }

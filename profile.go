@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/setting"
 	"github.com/yonder-hpc/yonder/internal/trace"
 	"github.com/yonder-hpc/yonder/internal/transport"
 )
@@ -40,7 +41,7 @@ func (p Profile) run(ctx context.Context, open func() ([]transport.Transport, er
 	if err != nil {
 		return nil, err
 	}
-	file, show := cmp.Or(p.Trace, os.Getenv("YONDER_TRACE")), !slices.Contains([]string{"", "0"}, os.Getenv("YONDER_SUMMARY"))
+	file, show := cmp.Or(p.Trace, setting.Trace.Get()), setting.Summary.On()
 	var unwritable error
 	if file != "" && ends[0].Rank() == 0 {
 		unwritable = trace.Check(file)

@@ -5,13 +5,13 @@ package yondertest
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strconv"
 	"testing"
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/setting"
 	"github.com/yonder-hpc/yonder/internal/transport/delay"
 )
 
@@ -61,13 +61,13 @@ func (o Options) Run(t testing.TB, body func(*yonder.Rank) error) {
 }
 
 func firstSeed() (uint64, error) {
-	setting := os.Getenv("YONDER_SEED")
-	if setting == "" {
+	text := setting.Seed.Get()
+	if text == "" {
 		return uint64(rand.Uint32()), nil
 	}
-	seed, err := strconv.ParseUint(setting, 10, 64)
+	seed, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
-		return 0, fmt.Errorf("yondertest: YONDER_SEED is %q, not a whole number", setting)
+		return 0, fmt.Errorf("yondertest: %s is %q, not a whole number", setting.Seed.Name, text)
 	}
 	return seed, nil
 }

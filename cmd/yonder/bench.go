@@ -44,7 +44,7 @@ then the collectives. Its ranks are goroutines, unless a launcher started it.`,
 					return printResults(cmd.OutOrStdout(), results)
 				}
 			}
-			return runJob(cmd.Context(), ranks, body)
+			return jobFlags{}.run(cmd.Context(), ranks, cmd.ErrOrStderr(), body)
 		},
 	}
 	cmd.Flags().IntVarP(&ranks, "ranks", "n", 2, "how many goroutine ranks")

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -13,7 +15,7 @@ import (
 
 func launchCommand() *cobra.Command {
 	var job launch.Job
-	var tracing traceFlags
+	var tracing jobFlags
 	cmd := &cobra.Command{
 		Use:   "launch [flags] PROGRAM [ARG...]",
 		Short: "Run a program's ranks as processes on this host",
@@ -29,7 +31,7 @@ job ends, and no process outlives the launcher.`,
 			job.Command, job.Stdin, job.Stdout, job.Stderr = args, os.Stdin, cmd.OutOrStdout(), cmd.ErrOrStderr()
 			status, err := job.Run(cmd.Context())
 			if err != nil {
-				fmt.Fprintln(job.Stderr, "yonder:", err)
+				fmt.Fprintln(job.Stderr, "yonder:", advise(err, args[0]))
 			}
 			if status != 0 {
 				return exitStatus(status)
@@ -42,4 +44,15 @@ job ends, and no process outlives the launcher.`,
 	cmd.Flags().BoolVar(&job.Prefix, "prefix", false, "start each line of output with its rank")
 	tracing.add(cmd)
 	return cmd
+}
+
+// advise adds the remedy for a program that was named as "go run" would take it.
+func advise(err error, program string) error {
+	switch _, absent := os.Stat(program); {
+	case filepath.Ext(program) == ".go":
+		return fmt.Errorf("%w; launch takes a program that go build has made", err)
+	case errors.Is(err, exec.ErrNotFound) && absent == nil:
+		return fmt.Errorf("%w; for the one in this directory, write ./%s", err, program)
+	}
+	return err
 }

@@ -25,6 +25,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "yonder",
 		Short:         "Run Go loops and programs on many ranks",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -45,9 +46,5 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func commands() []*cobra.Command {
-	return []*cobra.Command{runCommand(),
-		launchCommand(),
-		benchCommand(),
-		doctorCommand(),
-	}
+	return []*cobra.Command{runCommand(), launchCommand(), benchCommand(), doctorCommand(), versionCommand(), environmentTopic()}
 }

@@ -23,7 +23,7 @@ import (
 
 type runFlags struct {
 	driver.Options
-	tracing            traceFlags
+	job                jobFlags
 	ranks              int
 	split              string
 	outputs, snapshots []string
@@ -70,7 +70,8 @@ the first given with as many dimensions. Scalar results are printed, one to a li
 	f.StringArrayVar(&flags.snapshots, "snapshot", nil, "save a variable in numbered files or one GIF, as `NAME=FILE`")
 	f.StringVar(&flags.checkpoint, "checkpoint", "", "keep the latest state in this `DIRECTORY`")
 	f.BoolVar(&flags.resume, "resume", false, "go on from the checkpoint, on any number of ranks")
-	flags.tracing.add(cmd)
+	flags.job.add(cmd)
+	addCompletions(cmd)
 	return cmd
 }
 
@@ -98,7 +99,7 @@ func runKernel(ctx context.Context, flags *runFlags, args []string, stdout, stde
 	if ranks == 0 {
 		ranks = runtime.GOMAXPROCS(0)
 	}
-	err := flags.tracing.runJob(ctx, ranks, stderr, func(r *yonder.Rank) error {
+	err := flags.job.run(ctx, ranks, stderr, func(r *yonder.Rank) error {
 		team := dist.Team{Rank: (*core.Rank)(r)}
 		if err := team.Agree(unfit); err != nil {
 			return err

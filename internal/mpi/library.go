@@ -7,16 +7,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/yonder-hpc/yonder/internal/clib"
+	"github.com/yonder-hpc/yonder/internal/setting"
 )
-
-// LibrarySetting is the environment variable that names the library.
-const LibrarySetting = "YONDER_MPI_LIBRARY"
 
 // An abi is the values that differ between binary interfaces.
 type abi struct {
@@ -96,10 +93,10 @@ func find(launcher string, names []string) (*library, error) {
 	if clib.Unsupported != nil {
 		return nil, clib.Unsupported
 	}
-	if path := os.Getenv(LibrarySetting); path != "" {
+	if path := setting.MPILibrary.Get(); path != "" {
 		l, err := open(path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", LibrarySetting, err)
+			return nil, fmt.Errorf("%s: %w", setting.MPILibrary.Name, err)
 		}
 		return l, nil
 	}
@@ -111,7 +108,7 @@ func find(launcher string, names []string) (*library, error) {
 		}
 		fmt.Fprintf(&tried, "\n  %v", err)
 	}
-	return nil, fmt.Errorf("no MPI library was found: load your MPI's module, or set %s to its library's path%s", LibrarySetting, &tried)
+	return nil, fmt.Errorf("no MPI library was found: load your MPI's module, or set %s to its library's path%s", setting.MPILibrary.Name, &tried)
 }
 
 func (l *library) result(i int) uintptr { return clib.Address(&l.out[i]) }

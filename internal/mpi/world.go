@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/yonder-hpc/yonder/internal/clib"
+	"github.com/yonder-hpc/yonder/internal/setting"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -81,7 +82,7 @@ func Join[Token any]() (*World[Token], error) {
 	w := &World[Token]{Rank: int(l.out[0]), Size: int(l.out[1]), lib: *l}
 	if job.size != 0 && job.size != w.Size || job.rank >= w.Size {
 		return nil, fmt.Errorf("%s started this process as rank %d, but %v makes it rank %d of %d, so that is the wrong library: set %s to the launcher's own",
-			job.launcher, job.rank, l, w.Rank, w.Size, LibrarySetting)
+			job.launcher, job.rank, l, w.Rank, w.Size, setting.MPILibrary.Name)
 	}
 	return w, nil
 }

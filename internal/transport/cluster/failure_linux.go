@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/yonder-hpc/yonder/internal/setting"
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
 )
 
@@ -90,7 +91,7 @@ func (e *engine) countSilence(p *peer) {
 	case p.silence%pingChecks == 0 && p.silence < warnChecks: // only a second send finds a connection closed
 		e.send(p, pingFrame)
 	case p.silence == warnChecks:
-		fmt.Fprintf(os.Stderr, "yonder: %s; still waiting (see %s)\n", stall(), stallSetting)
+		fmt.Fprintf(os.Stderr, "yonder: %s; still waiting (see %s)\n", stall(), setting.StallTimeout.Name)
 	}
 }
 

@@ -7,17 +7,11 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder/internal/mpi"
+	"github.com/yonder-hpc/yonder/internal/setting"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
 	"github.com/yonder-hpc/yonder/internal/view"
 	"github.com/yonder-hpc/yonder/internal/wait"
-)
-
-// The environment variables that adjust a job.
-const (
-	stallSetting    = "YONDER_STALL_TIMEOUT"
-	sharingSetting  = "YONDER_RANKS_PER_HOST"
-	countersSetting = "YONDER_MPI_COUNTERS"
 )
 
 type settings struct {
@@ -27,15 +21,15 @@ type settings struct {
 }
 
 func readSettings() (s settings, err error) {
-	s = settings{stallTime: 20 * time.Second, mostLocal: 1 << 30, printCounters: os.Getenv(countersSetting) != ""}
-	if text := os.Getenv(stallSetting); text != "" {
+	s = settings{stallTime: 20 * time.Second, mostLocal: 1 << 30, printCounters: setting.MPICounters.On()}
+	if text := setting.StallTimeout.Get(); text != "" {
 		if s.stallTime, err = time.ParseDuration(text); err != nil || s.stallTime < 0 {
-			return s, fmt.Errorf("%s is %q, not a time such as 90s, or 0 for no limit", stallSetting, text)
+			return s, fmt.Errorf("%s is %q, not a time such as 90s, or 0 for no limit", setting.StallTimeout.Name, text)
 		}
 	}
-	if text := os.Getenv(sharingSetting); text != "" {
+	if text := setting.RanksPerHost.Get(); text != "" {
 		if s.mostLocal, err = strconv.Atoi(text); err != nil || s.mostLocal < 1 {
-			return s, fmt.Errorf("%s is %q, not a positive number", sharingSetting, text)
+			return s, fmt.Errorf("%s is %q, not a positive number", setting.RanksPerHost.Name, text)
 		}
 	}
 	return s, nil
@@ -93,7 +87,7 @@ func (e *engine) shareMemory() (err error) {
 	if first := e.local[0]; first != e.rank {
 		file, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/%d", e.cards[first].pid, descriptors[first]), os.O_RDWR, 0)
 		if err != nil {
-			return fmt.Errorf("sharing memory with rank %d (%s=1 does without): %w", first, sharingSetting, err)
+			return fmt.Errorf("sharing memory with rank %d (%s=1 does without): %w", first, setting.RanksPerHost.Name, err)
 		}
 		if e.arena, err = shm.OpenArena(file); err != nil {
 			return err
