@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -44,20 +43,10 @@ func forAllOnDevice(t *testing.T, property func(trial, *gpu.Device) error) {
 
 func TestDeviceHaloExchange(t *testing.T) {
 	forAllOnDevice(t, func(c trial, d *gpu.Device) error {
-		shape := c.shape()
-		staggered := slices.Clone(shape)
-		staggered[0]++
-		u, v := newField[float32](c, shape), newField[uint8](c, staggered)
-		stored := c.ghosts(u.layout, v.layout)
-		h, covered := grid.NewHalo(stored, u.Array, v.Array), stored
-		if c.rng.IntN(3) == 0 {
-			covered.Low, covered.High = c.counts(stored.Low), c.counts(stored.High)
-			h = h.Narrow(covered.Low, covered.High)
-		}
-		uGhosts, vGhosts := ghostsOf(c.ID(), shape, u.layout, stored, covered), ghostsOf(c.ID(), staggered, v.layout, stored, covered)
+		u, v, h, covered := c.staggeredPair()
 		for step := range 4 {
-			u.prepare(uGhosts)
-			v.prepare(vGhosts)
+			u.prepare(u.ghosts)
+			v.prepare(v.ghosts)
 			if step != 2 { // that one is on the host
 				gputest.Check(grid.ToDevice(d, u.Array, v.Array))
 			}
@@ -66,7 +55,7 @@ func TestDeviceHaloExchange(t *testing.T) {
 			}
 			h.Exchange()
 			grid.ToHost(u.Array, v.Array)
-			if err := errors.Join(u.verify(uGhosts), v.verify(vGhosts)); err != nil {
+			if err := errors.Join(u.verify(u.ghosts), v.verify(v.ghosts)); err != nil {
 				return fmt.Errorf("step %d with %+v: %w", step, covered, err)
 			}
 		}

@@ -107,28 +107,40 @@ func (f field[T]) verify(ghosts []ghost) error {
 	return nil
 }
 
+// A haloed is a field, and the ghosts that its halo gives it.
+type haloed[T yonder.Real] struct {
+	field[T]
+	ghosts []ghost
+}
+
+// staggeredPair returns two arrays of slightly different shapes in one halo, which may be a narrowed one.
+func (c trial) staggeredPair() (u haloed[float32], v haloed[uint8], h *grid.Halo, covered grid.Ghosts) {
+	shape := c.shape()
+	staggered := slices.Clone(shape)
+	staggered[0]++
+	u.field, v.field = newField[float32](c, shape), newField[uint8](c, staggered)
+	stored := c.ghosts(u.layout, v.layout)
+	h, covered = grid.NewHalo(stored, u.Array, v.Array), stored
+	if c.rng.IntN(3) == 0 {
+		covered.Low, covered.High = c.counts(stored.Low), c.counts(stored.High)
+		h = h.Narrow(covered.Low, covered.High)
+	}
+	u.ghosts, v.ghosts = ghostsOf(c.ID(), shape, u.layout, stored, covered), ghostsOf(c.ID(), staggered, v.layout, stored, covered)
+	return u, v, h, covered
+}
+
 // No barrier separates the steps, so a rank that overwrote a slower one's ghosts would be caught.
 func TestHaloExchange(t *testing.T) {
 	forAll(t, func(c trial) error {
-		shape := c.shape()
-		staggered := slices.Clone(shape)
-		staggered[0]++
-		u, v := newField[float32](c, shape), newField[uint8](c, staggered)
-		stored := c.ghosts(u.layout, v.layout)
-		h, covered := grid.NewHalo(stored, u.Array, v.Array), stored
-		if c.rng.IntN(3) == 0 {
-			covered.Low, covered.High = c.counts(stored.Low), c.counts(stored.High)
-			h = h.Narrow(covered.Low, covered.High)
-		}
-		uGhosts, vGhosts := ghostsOf(c.ID(), shape, u.layout, stored, covered), ghostsOf(c.ID(), staggered, v.layout, stored, covered)
+		u, v, h, covered := c.staggeredPair()
 		for step := range 3 {
 			if step == 2 { // perhaps move u's memory
 				grid.NewHalo(c.ghosts(u.layout), u.Array).Free()
 			}
-			u.prepare(uGhosts)
-			v.prepare(vGhosts)
+			u.prepare(u.ghosts)
+			v.prepare(v.ghosts)
 			h.Exchange()
-			if err := errors.Join(u.verify(uGhosts), v.verify(vGhosts)); err != nil {
+			if err := errors.Join(u.verify(u.ghosts), v.verify(v.ghosts)); err != nil {
 				return fmt.Errorf("step %d with %+v: %w", step, covered, err)
 			}
 		}
