@@ -87,7 +87,9 @@ func (m *Machine) Call(args []Value, hooks Hooks, from *State) (results []Value,
 	m.stack, m.depth, m.timeLoops, m.lifter, m.shaping = m.stack[:0], 0, 0, nil, nil
 	m.calls++
 	clear(m.volatile)
-	m.queue.Begin()
+	if m.queue.Begin() {
+		m.forgetObsoleteNests()
+	}
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:

@@ -1,6 +1,9 @@
 package eval
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
@@ -49,6 +52,16 @@ type output struct {
 type siteCache struct {
 	pinned rootSet
 	nests  map[string]*nest
+}
+
+// forgetObsoleteNests drops the nests of freed arrays, whose plans hold those arrays' memory.
+// One without kernels does not know its arrays, and goes too.
+func (m *Machine) forgetObsoleteNests() {
+	for i := range m.sites {
+		maps.DeleteFunc(m.sites[i].nests, func(_ string, n *nest) bool {
+			return len(n.kernels) == 0 || slices.ContainsFunc(n.kernels, func(k kernel) bool { return k.queued.Obsolete() })
+		})
+	}
 }
 
 // runSite queues a statement as a nest, and reports whether it is one.

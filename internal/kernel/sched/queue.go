@@ -11,6 +11,8 @@ package sched
 
 import (
 	"go/token"
+	"maps"
+	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
@@ -89,15 +91,24 @@ func NewQueue(team dist.Team, options Options) *Queue {
 	return q
 }
 
-// Begin starts a call. Since the last, users may have changed any array.
-func (q *Queue) Begin() {
+// Begin starts a call. Since the last, users may have changed any array. It
+// reports whether some have been freed, and forgets their kernels.
+func (q *Queue) Begin() (freed bool) {
 	q.leader = nil
 	for array, a := range q.arrays {
 		if a.held, a.written, a.work = nil, false, 0; array.Freed() {
 			delete(q.arrays, array)
+			freed = true
 		}
 	}
+	if freed {
+		maps.DeleteFunc(q.interned, func(_ string, k *Kernel) bool { return k.Obsolete() })
+	}
+	return freed
 }
+
+// Obsolete reports whether one of the kernel's arrays has been freed.
+func (k *Kernel) Obsolete() bool { return slices.ContainsFunc(k.arrays, (*Array).Freed) }
 
 // Prepare returns the kernel that runs code on these arrays, and feeds the
 // accumulators that the next Reduce names. Pos is for Watch.
