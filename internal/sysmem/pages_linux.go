@@ -27,9 +27,12 @@ func advise(b []byte, advice int) {
 
 const hugePage = 2 << 20
 
-// MapShared maps part of a file at an address that huge pages can have.
+// MapShared maps part of a file at an address that huge pages can have. It
+// rounds the length up to them, so that Retire leaves no page table in use.
 func MapShared(file *os.File, offset int64, bytes int) ([]byte, error) {
-	room, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes+hugePage), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	bytes = (bytes + hugePage - 1) / hugePage * hugePage
+	// The margins are like what Retire maps, so the kernel merges them. It limits a process's mappings.
+	room, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes+hugePage), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, err
 	}
