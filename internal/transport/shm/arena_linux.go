@@ -29,6 +29,7 @@ type Arena struct {
 
 	mu       sync.Mutex
 	mappings map[int64][]byte // by offset in the file
+	sweepAt  int              // the number of mappings at which to look for dead ones
 }
 
 type control struct {
@@ -93,7 +94,7 @@ func OpenArena(file *os.File) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	slots := fixed[view.SizeOf[control]():]
+	slots := fixed[view.SizeOf[control]():header.fixedBytes()]
 	a.control, a.slots = view.At[control](fixed, 0), view.As[slot](slots)[:header.ranks]
 	a.homes = slots[header.ranks*view.SizeOf[slot]():]
 	return a, nil
@@ -111,12 +112,29 @@ func (a *Arena) mapping(offset int64, bytes int) ([]byte, error) {
 	if mem, ok := a.mappings[offset]; ok {
 		return mem, nil
 	}
+	if len(a.mappings) >= a.sweepAt {
+		a.sweep()
+	}
 	mem, err := sysmem.MapShared(a.file, offset, bytes)
 	if err != nil {
 		return nil, fmt.Errorf("mapping %d bytes of shared memory: %w", bytes, err)
 	}
 	a.mappings[offset] = mem
 	return mem, nil
+}
+
+// sweep retires the mappings in which every segment has been freed: spent windows,
+// and large segments that were opened by handle. A live segment's header is data,
+// so theirs are all hole. One that is used again is mapped again.
+func (a *Arena) sweep() {
+	for offset, mem := range a.mappings {
+		data, err := unix.Seek(int(a.file.Fd()), offset, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) || err == nil && data >= offset+int64(len(mem)) {
+			sysmem.Retire(mem)
+			delete(a.mappings, offset)
+		}
+	}
+	a.sweepAt = 2 * len(a.mappings)
 }
 
 func extent(bytes int) int { return roundUp(headerBytes+bytes, os.Getpagesize()) }
@@ -141,20 +159,22 @@ func (a *Arena) reserveSmall(bytes int64) int64 {
 
 func (a *Arena) alloc(bytes int) (transport.Key, error) {
 	var key transport.Key
-	if size := extent(bytes); size >= largeBytes {
-		offset := a.reserve(size)
-		mem, err := a.mapping(offset, size)
-		if err != nil {
-			return 0, err
-		}
-		sysmem.Collapse(mem)
-		key = transport.Key(offset) | largeFlag
+	size := extent(bytes)
+	if size >= largeBytes {
+		key = transport.Key(a.reserve(size)) | largeFlag
 	} else {
 		key = transport.Key(a.reserveSmall(int64(size)))
 	}
 	header := int64(bytes) + 1
 	if _, err := a.file.WriteAt(view.BytesOf(&header), int64(key&^largeFlag)); err != nil {
 		return 0, fmt.Errorf("allocating shared memory: %w", err)
+	}
+	if key&largeFlag != 0 { // only now, or a sweep would take it for freed
+		mem, err := a.mapping(int64(key&^largeFlag), size)
+		if err != nil {
+			return 0, err
+		}
+		sysmem.Collapse(mem[:size])
 	}
 	return key, nil
 }
