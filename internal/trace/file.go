@@ -4,48 +4,38 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
+
+	"github.com/yonder-hpc/yonder/internal/output/staging"
 )
 
 // Check returns the error that Save would meet in making its file.
 func Check(path string) error {
-	return explain(path, replace(path, func(*os.File) error { return errOnlyChecking }))
+	f, err := staging.Create(path)
+	if err == nil {
+		f.Discard()
+	}
+	return explain(path, err)
 }
-
-var errOnlyChecking = errors.New("only checking")
 
 // Save writes a job's timeline to a file, whole or not at all.
 func Save(path string, logs []*Log) error {
-	write := func(f *os.File) error { return Write(f, logs) }
-	return explain(path, replace(path, write))
+	f, err := staging.Create(path)
+	if err != nil {
+		return explain(path, err)
+	}
+	defer f.Discard()
+	if err = Write(f, logs); err == nil {
+		err = f.Place()
+	}
+	return explain(path, err)
 }
 
 func explain(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}
-	if err == nil || errors.Is(err, errOnlyChecking) {
+	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("cannot write the trace to %s: %w", path, err)
-}
-
-func replace(path string, write func(*os.File) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return errors.New("it is not a regular file")
-	}
-	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), fmt.Sprintf(".trace-%x", rand.Uint64())), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	if err := errors.Join(write(f), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
 }
