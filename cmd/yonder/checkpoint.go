@@ -36,7 +36,7 @@ type manifest struct {
 	State    *eval.State       `json:"state"`
 }
 
-// arrayFilePattern also matches what package output leaves when it is killed.
+// arrayFilePattern also matches what package output can leave when it is killed.
 var arrayFilePattern = regexp.MustCompile(`^(?:step-([0-9]+)-array-[0-9]+\.npy|\.yonder-\w+\.tmp)$`)
 
 func (r *recorder) arrayFile(steps, i int) string {
@@ -74,24 +74,46 @@ func (r *recorder) claimCheckpoint() error {
 }
 
 func (r *recorder) saveCheckpoint(state *eval.State) error {
+	return r.team.Agree(r.replaceState(state))
+}
+
+// replaceState names no file until all are written, so a failure leaves just one state.
+func (r *recorder) replaceState(state *eval.State) (err error) {
 	m := r.manifest()
 	m.Arrays, m.State = len(state.Arrays), state
+	var files []*output.File
 	for i, a := range state.Arrays {
-		if err := npy.Write(r.arrayFile(r.steps, i), a); err != nil {
+		out, err := output.Create(r.team, r.arrayFile(r.steps, i))
+		if err != nil {
 			return err
 		}
-	}
-	err := output.Write(r.team, r.manifestFile(), func(out *output.File) error {
-		text, err := json.MarshalIndent(m, "", "\t")
-		if err == nil && r.team.ID() == 0 {
-			_, err = out.WriteAt(append(text, '\n'), 0)
+		defer out.Abort()
+		if err := npy.Encode(out, a); err != nil {
+			return err
 		}
-		return r.team.Agree(err)
-	})
-	if err == nil && r.team.ID() == 0 {
-		err = r.removeOtherStates()
+		if err := out.Finish(); err != nil {
+			return err
+		}
+		files = append(files, out)
 	}
-	return r.team.Agree(err)
+	out, err := output.Create(r.team, r.manifestFile())
+	if err != nil {
+		return err
+	}
+	defer out.Abort()
+	text, err := json.MarshalIndent(m, "", "\t")
+	if err == nil && r.team.ID() == 0 {
+		_, err = out.WriteAt(append(text, '\n'), 0)
+	}
+	if err := r.team.Agree(err); err != nil {
+		return err
+	}
+	defer func() { // as an interrupt can unwind Commit after its work is done
+		if out.Placed() {
+			err = errors.Join(err, r.removeOtherStates())
+		}
+	}()
+	return output.Commit(append(files, out)...)
 }
 
 func (r *recorder) removeOtherStates() error {
@@ -110,6 +132,10 @@ func (r *recorder) loadCheckpoint() (*eval.State, error) {
 		return nil, fmt.Errorf("--resume: %w", err)
 	}
 	r.steps, r.before = m.Steps, m.Steps-m.State.Iterations
+	if r.every > 0 && r.team.ID() == 0 {
+		// What a kill left would take the next state's room. Saving that reports any failure.
+		_ = r.removeOtherStates()
+	}
 	m.State.Arrays, err = allocate(r.team, files, r.parts)
 	return m.State, err
 }
