@@ -37,6 +37,14 @@ func (e *engine) Aborted() (report string, ok bool) {
 	return "", false
 }
 
+// starter is the launcher's process on this host, or a wrapper that it started.
+var starter = os.Getppid()
+
+var errOrphaned = errors.New("the process that started it has ended")
+
+// orphaned reports whether the starter has died. MPICH's launcher then waits for ever, and ends no rank.
+func orphaned() bool { return os.Getppid() != starter }
+
 // check looks for failures that no rank would report.
 func (e *engine) check() {
 	if _, aborted := e.Aborted(); aborted {
@@ -47,6 +55,9 @@ func (e *engine) check() {
 	next := (e.slot(e.rank) + 1) % len(e.local)
 	if rank := e.local[next]; errors.Is(unix.Kill(int(e.cards[rank].pid), 0), unix.ESRCH) && e.arena.Phase(next) != shm.Left {
 		e.fail(fmt.Sprintf("rank %d exited or was killed in the middle of the job", rank))
+	}
+	if orphaned() {
+		e.fail(fmt.Sprintf("%s: %v", e.name(e.rank), errOrphaned))
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

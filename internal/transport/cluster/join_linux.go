@@ -45,6 +45,9 @@ func readSettings() (s settings, err error) {
 func gather[T any](w *mpi.World[event], mine T) ([]T, error) {
 	all := w.AllGather(event{}, view.BytesOf(&mine))
 	for len(w.Completed()) == 0 && w.Err == nil {
+		if orphaned() {
+			return nil, fmt.Errorf("rank %d: %w", w.Rank, errOrphaned)
+		}
 		wait.Yield()
 	}
 	return view.As[T](all), w.Err
