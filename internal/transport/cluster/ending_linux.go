@@ -86,12 +86,18 @@ func (e *engine) finalize() error {
 	if e.stallTime > 0 {
 		late = time.After(e.stallTime)
 	}
-	select {
-	case err := <-done:
-		return err
-	case <-late:
-		fmt.Fprintf(os.Stderr, "yonder: %s has finished, and leaves MPI_Finalize after waiting %v for it\n", e.name(e.rank), e.stallTime)
-		return nil
+	for checks := time.Tick(checkTime); ; {
+		select {
+		case err := <-done:
+			return err
+		case <-checks:
+			if orphaned() {
+				return fmt.Errorf("%s: %w", e.name(e.rank), errOrphaned)
+			}
+		case <-late:
+			fmt.Fprintf(os.Stderr, "yonder: %s has finished, and leaves MPI_Finalize after waiting %v for it\n", e.name(e.rank), e.stallTime)
+			return nil
+		}
 	}
 }
 
