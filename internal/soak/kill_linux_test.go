@@ -103,9 +103,6 @@ func (k *killer) killJob(t *testing.T) {
 		span = k.writing
 	}
 	time.Sleep(time.Duration(k.random.Float64() * float64(span)))
-	if aimed {
-		j.await(j.writing)
-	}
 	var victims []int
 	j.await(func() bool {
 		victims = k.victims(j)
@@ -114,13 +111,21 @@ func (k *killer) killJob(t *testing.T) {
 	if len(victims) == 0 {
 		return
 	}
-	victim, writing := victims[k.random.IntN(len(victims))], j.writing()
-	if syscall.Kill(victim, syscall.SIGKILL) != nil {
+	victim, writing := victims[k.random.IntN(len(victims))], false
+	program := filepath.Base(procLink(victim, "exe"))
+	j.await(func() bool {
+		writing = j.writing()
+		return writing || !aimed
+	})
+	if procLink(victim, "cwd") != j.dir || syscall.Kill(victim, syscall.SIGKILL) != nil {
 		return
 	}
 	killed := time.Now()
 	status := j.wait()
-	k.slowest = max(k.slowest, time.Since(killed))
+	ending := time.Since(killed)
+	if k.slowest = max(k.slowest, ending); ending > 5*time.Second {
+		t.Logf("the job took %v to end without %s, and said\n%s", ending, program, j.output())
+	}
 	left := readFiles(t, dir)
 	if status == 0 && (left["out.npy"] == nil || left.isOld("out.npy")) {
 		t.Errorf("the job gave status 0 without its output, and\n%s", j.output())
