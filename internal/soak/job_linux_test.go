@@ -101,7 +101,7 @@ func (m mode) start(t *testing.T, dir, arguments string) *job {
 	if mayMakeNamespaces() {
 		words = append([]string{"unshare", "--net", "--mount", "sh", "-c", isolate, "sh"}, words...)
 	}
-	temporary, err := os.MkdirTemp(scratch, "") // short enough for the names of MPI's sockets
+	temporary, err := os.MkdirTemp(scratch, "") //nolint:usetesting // a test's own is too long a path for sockets
 	must(t, err)
 	j := &job{t, exec.Command(words[0], words[1:]...), realPath(t, dir), temporary, temporary + ".log", make(chan struct{})}
 	log, err := os.Create(j.log)

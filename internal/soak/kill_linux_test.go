@@ -102,7 +102,11 @@ func (k *killer) killJob(t *testing.T) {
 		j.await(j.writing)
 		span = k.writing
 	}
-	time.Sleep(time.Duration(k.random.Float64() * float64(span)))
+	moment := time.Now().Add(time.Duration(k.random.Float64() * float64(span)))
+	j.await(func() bool { return time.Now().After(moment) })
+	if j.ended() { // the machine is less busy than when the job was timed
+		k.startup, k.writing = k.startup*3/4, k.writing*3/4
+	}
 	var victims []int
 	j.await(func() bool {
 		victims = k.victims(j)
