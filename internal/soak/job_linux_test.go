@@ -167,7 +167,11 @@ func (j *job) await(condition func() bool) {
 	j.t.Helper()
 	for start := time.Now(); !condition() && !j.ended(); time.Sleep(2 * time.Millisecond) {
 		if time.Since(start) > patience {
-			j.t.Fatalf("the processes %v of %v hang, after\n%s", j.processes(), j.cmd, j.output())
+			var programs []string
+			for _, pid := range j.processes() {
+				programs = append(programs, filepath.Base(procLink(pid, "exe")))
+			}
+			j.t.Fatalf("%v hang, after\n%s\nfrom %v", programs, j.output(), j.cmd)
 		}
 	}
 }
