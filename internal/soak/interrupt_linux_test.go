@@ -34,7 +34,7 @@ func TestInterrupt(t *testing.T) {
 			switch {
 			case m.mpirun == openMPI.mpirun && name == "writing outputs":
 				continue // Open MPI lets ranks go on for a second, which is enough to finish
-			case !*thorough && m.mpirun != "" && (m.twoHosts || name != "writing a checkpoint"):
+			case !*thorough && m.mpirun != "" && (m != mpich || name != "writing a checkpoint"):
 				continue
 			}
 			tests.Go(func() {

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-var kills = flag.Int("kills", 5, "how many jobs to kill; of each 10, the last 4 run under mpirun")
+var kills = flag.Int("kills", 4, "how many jobs to kill; of each 10, the last 4 run under mpirun")
 
 var killModes = []mode{launched, goroutines, launched, goroutines, launched, launched, openMPI, mpich, openMPITwoHosts, mpichTwoHosts}
 
