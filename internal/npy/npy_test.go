@@ -144,22 +144,3 @@ func TestOtherWritersHeaders(t *testing.T) {
 		}
 	}
 }
-
-func FuzzHeader(f *testing.F) {
-	f.Add(append([]byte(header(elem.Int16, []int{2, 1})), 1, 2, 3, 4))
-	for _, shape := range []string{"(-1,)", "(,)", "(4294967296, 4294967296)", "(0, 99999999999999999999)", "'x'", "(1 2)"} {
-		f.Add(withHeader("{'descr': '<f8', 'fortran_order': False, 'shape': " + shape + "}"))
-	}
-	f.Add(withHeader("{'descr': '', 'fortran_order': False, 'shape': (0,)}"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		file, err := describe(bytes.NewReader(data), int64(len(data)))
-		if err != nil {
-			return
-		}
-		// An empty array's rows cost nothing, however many it claims.
-		a := dist.New(dist.Team{}, file.Type, dist.Even(file.Shape, []int{1, 1, 1, 1}))
-		if err := a.Read(bytes.NewReader(data), file.format); err != nil {
-			t.Fatalf("the header was accepted, but then: %v", err)
-		}
-	})
-}

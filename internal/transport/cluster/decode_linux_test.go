@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/yonder-hpc/yonder/internal/boundtest"
 	"github.com/yonder-hpc/yonder/internal/mpi"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
@@ -117,12 +118,15 @@ func TestDamagedMessagesAreReported(t *testing.T) {
 	}
 }
 
-// No message may crash a rank, or reach outside its segments.
+// No message may crash a rank, reach outside its segments, or take much memory.
 func FuzzMessage(f *testing.F) {
 	f.Add(frameOf(f, soundOnes...))
 	for _, r := range soundOnes {
 		f.Add(frameOf(f, r))
 	}
 	f.Add(append(view.BytesOf(&header{kind: claimFrame, source: 1, length: int32(headerBytes + 2)}), "no"...))
-	f.Fuzz(func(t *testing.T, message []byte) { deliver(t, message) })
+	f.Fuzz(func(t *testing.T, message []byte) {
+		boundtest.Allocation(t, 4<<20+len(message)/recordBytes*2*frameBytes) // each record may ask for a frame in reply
+		deliver(t, message)
+	})
 }
