@@ -55,6 +55,9 @@ func (a *Array) Write(file io.WriterAt, f Format) error {
 // file. They make up its own block, unless that is scattered finely through the
 // file, in which case the ranks take turns.
 func (a *Array) stream(f Format, move func(s Section, buf Buffer, offset int64) error) error {
+	if a.Whole().Empty() { // its strides are zero, and would not bound a piece
+		return nil
+	}
 	axes := []int{0, 1, 2, 3}[:a.Dims] // slowest first
 	if f.ColumnMajor {
 		slices.Reverse(axes)

@@ -43,7 +43,7 @@ func plainCells(f *File, data []byte) (cells []byte) {
 func FuzzFile(f *testing.F) {
 	cells := bytes.Repeat([]byte{0, 1, 2, 3, 4, 5, 6}, 30)
 	f.Add(append([]byte(header(elem.Int16, []int{2, 1})), 1, 2, 3, 4))
-	for _, shape := range []string{"(-1,)", "(,)", "(4294967296, 4294967296)", "(0, 99999999999999999999)", "(17592186044416, 0)", "(9999, 0, 9999, 9999)", "'x'", "(1 2)"} {
+	for _, shape := range []string{"(-1,)", "(,)", "(4294967296, 4294967296)", "(0, 99999999999999999999)", "(17592186044416, 0)", "(9999, 0, 9999, 9999)", "(17592,86044416, 0)", "(9999, 9999, 0)", "'x'", "(1 2)"} {
 		f.Add(withHeader("{'descr': '<f8', 'fortran_order': False, 'shape': " + shape + "}"))
 	}
 	for _, descr := range []string{"", "|b1", ">i2", "<f4", ">f8"} {
