@@ -28,10 +28,13 @@ const (
 	Closed // and drained
 )
 
+// mostMessages refuses a wild capacity at once, and not when the first message makes a ring.
+const mostMessages = 1 << 30
+
 // NewChan makes a channel that holds capacity messages for each pair. It is collective.
 func (r *Rank) NewChan(t *Type, capacity int) *Chan {
-	if capacity < 1 {
-		r.Misuse("NewChan", "the capacity is %d; it must be at least 1", capacity)
+	if capacity < 1 || capacity > mostMessages {
+		r.Misuse("NewChan", "the capacity is %d; want 1 to %d", capacity, mostMessages)
 	}
 	r.checkLength("NewChan", t.Size+2*slotHeader, capacity)
 	directory := r.alloc(call{kind: chanCall, length: capacity, typeID: t.ID}, entryBytes, r.size)
