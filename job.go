@@ -12,6 +12,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/mpi"
 	"github.com/yonder-hpc/yonder/internal/race"
+	"github.com/yonder-hpc/yonder/internal/sysmem"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/transport/cluster"
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
@@ -42,6 +43,9 @@ func Run(ctx context.Context, n int, body func(*Rank) error) error {
 func goroutineRanks(n int) ([]transport.Transport, error) {
 	if n < 1 || n > mostGoroutineRanks {
 		return nil, fmt.Errorf("a job needs 1 to %d goroutine ranks, not %d", mostGoroutineRanks, n)
+	}
+	if err := sysmem.Check(n*transport.HomeBytes(n), 0); err != nil {
+		return nil, fmt.Errorf("%d goroutine ranks: %w", n, err)
 	}
 	if !race.Enabled {
 		return shm.Goroutines(n), nil
