@@ -172,9 +172,13 @@ func (m *Machine) call(e *front.Expr) {
 			m.push(arg)
 		}
 	}
-	if m.depth++; m.depth > maxCallDepth {
+	weight := 1 + f.Depth/levelsPerCall
+	if m.depth += weight; m.depth > maxCallDepth || top+f.Slots > maxStackValues {
 		if m.lifter != nil {
 			m.lifter.giveUp("it calls " + f.Name + " recursively on values that vary")
+		}
+		if m.depth <= maxCallDepth {
+			m.refuse(e.Pos, "the variables of the calls in progress hold more than the limit of %d values", maxStackValues)
 		}
 		m.refuse(e.Pos, "calls are nested deeper than the limit of %d", maxCallDepth)
 	}
@@ -201,7 +205,7 @@ func (m *Machine) call(e *front.Expr) {
 		clear(m.frame()[f.Base:][:f.Slots])
 	}
 	m.stack, m.base, m.end, m.function = m.stack[:top], base, end, caller
-	m.depth--
+	m.depth -= weight
 }
 
 // fill evaluates a composite literal of count elements of type t onto the stack.

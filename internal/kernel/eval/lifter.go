@@ -130,7 +130,8 @@ func (l *lifter) spend(s *front.Stmt) {
 	if l.work++; l.work > maxWork/16 && l.site.Loop != nil && l.site.Loop.ScalarsOnly {
 		l.giveUp("")
 	} else if l.work > maxWork {
-		l.m.refuse(l.site.Pos, "this loop is too large to compile once its calls and inner loops (line %d) are expanded", l.m.program.Position(s.Pos).Line)
+		l.m.refuse(l.site.Pos, "this loop is too large to compile once its calls and inner loops (line %d) are expanded; the limit is %d statements and instructions",
+			l.m.program.Position(s.Pos).Line, maxWork)
 	}
 }
 

@@ -11,7 +11,13 @@ import (
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
 )
 
-const maxCallDepth = 1000
+// Limits on the calls in progress.
+const (
+	maxCallDepth = 1000
+	// A call counts once more for each so many levels of its function, which the evaluator's own stack holds.
+	levelsPerCall  = 100
+	maxStackValues = 1 << 20
+)
 
 // A Machine runs one program on one rank, any number of times.
 type Machine struct {

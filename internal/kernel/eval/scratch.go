@@ -1,12 +1,15 @@
 package eval
 
 import (
+	"go/token"
 	"slices"
 
+	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
+	"github.com/yonder-hpc/yonder/internal/sysmem"
 )
 
 // maxList is the most separate arrays that one made slice can hold.
@@ -47,8 +50,24 @@ func (m *Machine) extend(a *array, extent int, e *front.Expr) {
 	if err := dist.CheckShape(a.shape[:a.known]); err != nil {
 		m.refuse(e.Pos, "%v", err)
 	}
-	if t.Kind == front.Scalar {
+	if m.checkMemory(e.Pos, t, a.shape[:a.known]); t.Kind == front.Scalar {
 		a.data = m.allocate(t.Elem, a.shape[:a.known])
+	}
+}
+
+// checkMemory refuses cells or rows of type t that the host cannot hold, at which
+// Go would die. In a job, each host's ranks check for themselves as they allocate.
+func (m *Machine) checkMemory(pos token.Pos, t *front.Type, shape []int) {
+	if m.queue.Team.Rank != nil {
+		return
+	}
+	const sliceBytes = 24 // a caller gets one for each row of a result, even if it has no cells
+	bytes := box.Of(shape...).Size() * sliceBytes
+	if t.Kind == front.Scalar {
+		_, bytes = dist.NewWindow(box.Of(shape...), len(shape), t.Elem.Size(), 0)
+	}
+	if err := sysmem.Check(bytes, 0); err != nil {
+		m.refuse(pos, "%v", err)
 	}
 }
 

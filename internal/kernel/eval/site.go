@@ -113,7 +113,7 @@ func (m *Machine) checkInterpretable(s *front.Stmt, reason string) {
 		return
 	}
 	if !s.Loop.Nested && m.tripCount(s.Loop) > maxInterpretedCells {
-		m.refuse(s.Pos, "this loop cannot be compiled, because %s, and it is too long to interpret", reason)
+		m.refuse(s.Pos, "this loop cannot be compiled, because %s, and it is too long to interpret; the limit is %d iterations", reason, maxInterpretedCells)
 	}
 	if !s.Loop.Nested || !s.Loop.Overwrites {
 		m.note(Note{Pos: s.Pos, Text: reason})

@@ -41,12 +41,13 @@ func indexesSlice(e *Expr) bool { return e.Kind == Index && e.Args[0].Type.Kind 
 func hasSideEffect(e *Expr) bool { return e.Kind == Call && (e.Func.stores || e.Func.changes) }
 
 // analyse fills in what the evaluator needs to know about loops and stores.
-func analyse(program *Program) {
+func analyse(program *Program, meter *meter) {
 	funcs := program.Funcs
 	for _, f := range funcs {
 		if inside := func(v *Expr) bool { return v.Slot >= f.Base }; f.Literal {
 			f.changes = len(slices.DeleteFunc(assignedIn(f.Body).list, inside)) > 0
 			f.captures = slices.DeleteFunc(usedIn(f.Body), inside)
+			meter.keep(f.Pos, len(f.captures))
 		}
 	}
 	for settled := false; !settled; {
@@ -63,7 +64,7 @@ func analyse(program *Program) {
 		func(s *Stmt) { s.Update = asUpdate(s) },
 		hoistCalls,
 		singleOutPost,
-		func(s *Stmt) { analyseStmt(program, s) },
+		func(s *Stmt) { analyseStmt(program, s, meter) },
 	} {
 		seen := map[*Stmt]bool{} // fallthrough shares statements
 		for _, f := range funcs {
@@ -131,13 +132,14 @@ func (s *Stmt) Rejoins(pos token.Pos) bool {
 	return !slices.ContainsFunc(slices.Concat(s.Dst, s.Src), earlier.in)
 }
 
-func analyseStmt(program *Program, s *Stmt) {
+func analyseStmt(program *Program, s *Stmt, meter *meter) {
 	if s.Kind == For {
 		analyseLoop(s)
 	}
 	if s.Kind == For || slices.ContainsFunc(s.Dst, isCell) {
 		s.Site = &Site{ID: program.Sites, Uses: usedIn(s), Reductions: reductionsIn(s)}
 		program.Sites++
+		meter.keep(s.Pos, len(s.Site.Uses))
 	}
 	if s.Kind == For {
 		s.Site.Exits = searchExits(s)

@@ -121,6 +121,7 @@ func (l *lowerer) findGrowing(f *ast.FuncDecl) {
 
 func (l *lowerer) appendsTo(body ast.Node, v types.Object) bool {
 	for n := range ast.Preorder(body) {
+		l.meter.charge(body.Pos(), 1)
 		if call, ok := n.(*ast.CallExpr); ok && l.builtinCall(call, "append") != nil && l.names(call.Args[0], v) {
 			return true
 		}

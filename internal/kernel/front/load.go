@@ -15,14 +15,6 @@ import (
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 )
 
-// Limits on a kernel's source.
-const (
-	MaxSource    = 1 << 20 // bytes
-	maxNesting   = 1000    // of expressions and statements
-	maxFunctions = 1 << 12
-	maxSlots     = 1 << 16 // scalars and slices in one function
-)
-
 //go:embed math.go.txt
 var mathSource string
 
@@ -47,6 +39,7 @@ func Load(filename string, source []byte, function string) (program *Program, er
 		backings:  map[*ast.SliceExpr]backing{},
 		variables: map[types.Object]*Expr{},
 	}
+	l.meter = &meter{program: l.program}
 	defer func() {
 		if failure := recover(); failure != nil {
 			refusal, ok := failure.(*Error)
@@ -66,7 +59,9 @@ func Load(filename string, source []byte, function string) (program *Program, er
 		return nil, &Error{token.Position{Filename: filename}, fmt.Sprintf("no function is named %q; the file has %s", function, functionNames(pkg))}
 	}
 	l.lowerProgram(entry)
-	analyse(l.program)
+	l.attachMeter()
+	analyse(l.program, l.meter)
+	l.meter.stopped = true
 	return l.program, nil
 }
 
@@ -95,10 +90,15 @@ func (l *lowerer) check(filename string, source []byte) *types.Package {
 			l.refuse(spec.Pos(), "a kernel's file can import only \"math\", not %s", spec.Path.Value)
 		}
 	}
+	l.checkExtents(file)
 	var first *types.Error
+	count := 0
 	config := types.Config{Importer: l, Sizes: types.SizesFor("gc", "amd64"), Error: func(err error) {
 		if typeErr, ok := errors.AsType[types.Error](err); ok && (first == nil || typeErr.Pos < first.Pos) && typeErr.Msg[0] != '\t' {
 			first = &typeErr
+		}
+		if count++; count > maxTypeErrors && first != nil {
+			l.refuse(first.Pos, "%s", first.Msg)
 		}
 	}}
 	pkg, _ := config.Check(file.Name.Name, l.program.files, []*ast.File{file}, l.info) // every error goes to config.Error

@@ -11,6 +11,7 @@ import (
 // A lowerer turns checked syntax into the tree. It refuses by panicking with an *Error.
 type lowerer struct {
 	program   *Program
+	meter     *meter
 	info      *types.Info
 	math      *types.Package
 	types     map[types.Type]*Type
@@ -23,14 +24,16 @@ type lowerer struct {
 	growing   map[types.Object]bool // slices that may be appended to
 	expanding []*types.Func
 	functions int
+	lowered   int            // expressions and statements
 	unlowered []types.Object // package variables
 	bodies    []body
 	instances map[string]*Func
 	typeArgs  map[*types.TypeParam]*Type // of the function being lowered
 
-	frame   *Func // owns the slots being handed out
-	current *Func // is being lowered: frame, or a literal in it
-	targets []jumpTarget
+	frame     *Func // owns the slots being handed out
+	current   *Func // is being lowered: frame, or a literal in it
+	targets   []jumpTarget
+	loopDepth int
 }
 
 // A body is a declared function, with its type arguments, that has yet to be lowered.
@@ -123,6 +126,12 @@ func (l *lowerer) function(object *types.Func, typeArgs *types.TypeList, pos tok
 func (l *lowerer) countFunction(pos token.Pos) {
 	if l.functions++; l.functions > maxFunctions {
 		l.refuse(pos, "the kernel uses more than the limit of %d functions", maxFunctions)
+	}
+}
+
+func (l *lowerer) countLowered(pos token.Pos) {
+	if l.lowered++; l.lowered > maxNodes {
+		l.refuse(pos, tooManyNodes, maxNodes)
 	}
 }
 

@@ -62,6 +62,7 @@ func (l *lowerer) expressions(list []ast.Expr) []*Expr {
 }
 
 func (l *lowerer) expr(e ast.Expr) *Expr {
+	l.countLowered(e.Pos())
 	if tv := l.info.Types[e]; tv.Value != nil {
 		return l.constant(tv, e.Pos())
 	}
@@ -207,6 +208,9 @@ func (l *lowerer) compareParts(op token.Token, x, y *Expr, pos token.Pos) *Expr 
 	const most = 64
 	if isCall := func(e *Expr) bool { return e.Kind == Call }; x.Type.HasSlices() || x.Type.Slots > most || x.some(isCall) || y.some(isCall) {
 		l.refuse(pos, "kernels cannot compare these values of type %s", x.Type.Name)
+	}
+	for _, operand := range []*Expr{x, y} {
+		operand.walk(func(*Expr) { l.countLowered(pos) }) // comparisons share their operands, so nested ones multiply
 	}
 	same := integer(boolType, 1, pos)
 	var compare func(x, y *Expr)

@@ -11,8 +11,12 @@ import (
 func (l *lowerer) loop(pos token.Pos, label string, firstSlot int, lower func() []*Stmt) *Stmt {
 	s := &Stmt{Kind: For, Pos: pos, Loop: &Loop{ID: l.program.Loops, FirstSlot: firstSlot}}
 	l.program.Loops++
+	if l.loopDepth++; l.loopDepth > maxLoopDepth {
+		l.refuse(pos, "loops are nested deeper than the limit of %d levels", maxLoopDepth)
+	}
 	l.targets = append(l.targets, jumpTarget{label, s})
 	s.Loop.Body = l.scoped(pos, func(*Stmt) []*Stmt { return lower() })
+	l.loopDepth--
 	l.targets = l.targets[:len(l.targets)-1]
 	return s
 }

@@ -31,6 +31,7 @@ func (l *lowerer) block(pos token.Pos, list []ast.Stmt) *Stmt {
 func (l *lowerer) statements(list []ast.Stmt) []*Stmt {
 	var out []*Stmt
 	for len(list) > 0 {
+		l.countLowered(list[0].Pos())
 		lowered, taken := l.filledRow(list)
 		if taken == 0 {
 			if length := l.backingSlice(list); length != nil {

@@ -36,6 +36,10 @@ func rowStore(s ast.Stmt) (*ast.IndexExpr, ast.Expr) {
 }
 
 func (l *lowerer) names(e ast.Node, object types.Object) bool {
+	const cost = 4 // every search of the syntax comes through here
+	if object != nil {
+		l.meter.charge(object.Pos(), cost)
+	}
 	name, ok := e.(*ast.Ident)
 	return ok && l.info.Uses[name] == object
 }

@@ -49,6 +49,7 @@ type Func struct {
 	Params, Results []Variable
 	Body            *Stmt
 	Slots           int
+	Depth           int // of its statements and expressions
 	// A function literal has no frame of its own: its Slots start at Base in
 	// the frame of the function around it.
 	Literal   bool
@@ -133,6 +134,9 @@ type Stmt struct {
 	Text     string
 	Update   *Update // if the statement may be a step of a reduction
 	Site     *Site   // if it may be a nest: a loop, or a store to an array
+
+	meter *meter // nil if the analysis made the statement
+	cost  int    // of a visit
 }
 
 // A Loop is "for ; Cond; Post { Body }". Cond and Post may be nil.

@@ -4,6 +4,7 @@ import (
 	"go/token"
 	"go/types"
 	"reflect"
+	"slices"
 
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/elem"
@@ -48,16 +49,17 @@ func (t *Type) IsArray() bool {
 
 // HasSlices reports whether a value of t is or contains a slice.
 func (t *Type) HasSlices() bool {
-	found := false
-	t.EachSlot(0, func(_ int, leaf *Type) { found = found || leaf.Kind == Slice })
-	return found
+	if t.Kind == Fixed {
+		return t.Len > 0 && t.Of.HasSlices()
+	}
+	return t.Kind == Slice || slices.ContainsFunc(t.Fields, func(field Variable) bool { return field.Type.HasSlices() })
 }
 
 // EachSlot visits the scalars and slices in a value of t that starts at slot.
 func (t *Type) EachSlot(slot int, visit func(slot int, leaf *Type)) {
 	switch t.Kind {
 	case Fixed:
-		for i := range t.Len {
+		for i := 0; i < t.Len && t.Of.Slots > 0; i++ {
 			t.Of.EachSlot(slot+i*t.Of.Slots, visit)
 		}
 	case Struct:
@@ -125,7 +127,7 @@ func (l *lowerer) typeOf(t types.Type, pos token.Pos) *Type {
 		l.refuseType(pos, out)
 	}
 	if out.Slots > maxSlots {
-		l.refuse(pos, "the type %s holds more than %d values; use a slice", out.Name, maxSlots)
+		l.refuse(pos, "the type %s holds more than the limit of %d values; use a slice", out.Name, maxSlots)
 	}
 	if out.Of != nil {
 		out.Elem, out.Dims = out.Of.Elem, out.Of.Dims+1

@@ -148,6 +148,7 @@ func (u *Update) like(v *Update) bool {
 func reductionsIn(loop *Stmt) []*Update {
 	var found []*Update
 	var others slotSet
+	bySlot := map[int]*Update{}
 	mention := func(e *Expr) {
 		if e.Kind == Local {
 			others.add(e)
@@ -159,10 +160,10 @@ func reductionsIn(loop *Stmt) []*Update {
 			s.eachExpr(mention)
 			return true
 		}
-		if i := slices.IndexFunc(found, func(v *Update) bool { return v.Var.Slot == u.Var.Slot }); i < 0 {
+		if earlier := bySlot[u.Var.Slot]; earlier == nil {
 			first := *u
-			first.Steps, found = []token.Pos{s.Pos}, append(found, &first)
-		} else if found[i].Steps = append(found[i].Steps, s.Pos); !found[i].like(u) {
+			first.Steps, found, bySlot[u.Var.Slot] = []token.Pos{s.Pos}, append(found, &first), &first
+		} else if earlier.Steps = append(earlier.Steps, s.Pos); !earlier.like(u) {
 			others.add(u.Var)
 		}
 		for _, term := range u.Terms {

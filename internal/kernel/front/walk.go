@@ -5,7 +5,10 @@ import "slices"
 // walk visits s and the statements in it, skipping those inside one for which
 // visit returns false.
 func (s *Stmt) walk(visit func(*Stmt) bool) {
-	if s == nil || !visit(s) {
+	if s == nil {
+		return
+	}
+	if s.meter.charge(s.Pos, s.cost); !visit(s) {
 		return
 	}
 	for _, inner := range s.List {
