@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 // onOne runs f on rank 1, while the other ranks go to a barrier.

@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/core", "internal/device"},
 	{"internal/transport", "internal/check", "internal/trace"},
 	{"internal/mpi", "internal/wait", "internal/sysmem", "internal/simd"},
-	{"internal/view", "internal/box", "internal/elem", "internal/exact", "internal/clib", "internal/race", "internal/setting"},
+	{"internal/view", "internal/box", "internal/elem", "internal/exact", "internal/clib", "internal/race", "internal/setting", "internal/staging"},
 }
 
 func layerOf(folder string) int {

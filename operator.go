@@ -3,7 +3,7 @@ package yonder
 import (
 	"reflect"
 
-	"github.com/yonder-hpc/yonder/internal/vector"
+	"github.com/yonder-hpc/yonder/internal/simd"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -132,7 +132,7 @@ func foldReals[T Real](o operands, op byte) {
 	echo, a, b := view.As[T](o.echo)[:len(dst)], view.As[T](o.left)[:len(dst)], view.As[T](o.right)[:len(dst)]
 	switch op {
 	case '+':
-		for i := vector.Add(dst, echo, a, b); i < len(dst); i++ {
+		for i := simd.Add(dst, echo, a, b); i < len(dst); i++ {
 			v := a[i] + b[i]
 			dst[i], echo[i] = v, v
 		}

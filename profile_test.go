@@ -12,10 +12,10 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/conformance"
 	"github.com/yonder-hpc/yonder/internal/core"
+	"github.com/yonder-hpc/yonder/internal/testing/conformance"
+	"github.com/yonder-hpc/yonder/internal/testing/tracetest"
 	"github.com/yonder-hpc/yonder/internal/trace"
-	"github.com/yonder-hpc/yonder/internal/tracetest"
 	"github.com/yonder-hpc/yonder/internal/transport/delay"
 	"github.com/yonder-hpc/yonder/offload"
 )

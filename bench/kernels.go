@@ -19,7 +19,7 @@ import (
 	"github.com/yonder-hpc/yonder/examples/lbm"
 	"github.com/yonder-hpc/yonder/examples/life"
 	"github.com/yonder-hpc/yonder/examples/multigrid"
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 	"github.com/yonder-hpc/yonder/stencil"
 )
 

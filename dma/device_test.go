@@ -10,9 +10,9 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
 	"github.com/yonder-hpc/yonder/gpu"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
-	"github.com/yonder-hpc/yonder/internal/gputest"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 func upload[T any](d *gpu.Device, values []T) *gpu.Buffer[T] {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/boundtest"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/boundtest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 
@@ -229,9 +229,9 @@ func packed[T any](in *script, many, one selected[T], outward bool) (t fuzzedTra
 		sections, t.many, t.long = append(sections, section.Buffer), append(t.many, section.bytes...), t.long || section.long
 	}
 	if outward {
-		t.Descriptor, _ = dma.NewUnpack(one.Buffer, sections...)
+		t.Descriptor, _ = dma.NewUnpack(sections, one.Buffer)
 	} else {
-		t.Descriptor, _ = dma.NewPack(one.Buffer, sections...)
+		t.Descriptor, _ = dma.NewPack(one.Buffer, sections)
 	}
 	if t.one = one.bytes; t.Descriptor != nil && t.long && !one.long {
 		return t, errors.New("sections longer than the packed side were accepted")

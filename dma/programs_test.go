@@ -11,7 +11,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
 )
 
 // These are programs of the kind that were written for Epiphany and TCA.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 // gated returns a buffer whose every access blocks until open is called.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
 )
 
 // The sender writes 4, 8, ... 4096, and the receiver lands them at 0x2000.

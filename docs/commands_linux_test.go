@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/yonder-hpc/yonder/gpu"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 // preamble lets a page's directory stand for the clone, which the commands must not write to.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/gpu"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
-	"github.com/yonder-hpc/yonder/internal/gputest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
 )
 
 func TestDeviceIsListed(t *testing.T) {

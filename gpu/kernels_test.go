@@ -11,8 +11,8 @@ import (
 	"github.com/yonder-hpc/yonder/gpu"
 	"github.com/yonder-hpc/yonder/grid"
 	"github.com/yonder-hpc/yonder/internal/device"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
-	"github.com/yonder-hpc/yonder/internal/gputest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
 	"github.com/yonder-hpc/yonder/stencil"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/gpu"
 	"github.com/yonder-hpc/yonder/grid"
-	"github.com/yonder-hpc/yonder/internal/gputest"
 	"github.com/yonder-hpc/yonder/internal/launch"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -11,8 +11,8 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/gpu"
 	"github.com/yonder-hpc/yonder/grid"
-	"github.com/yonder-hpc/yonder/internal/gputest"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 // forAllOnDevice is forAll for cases that need a device.

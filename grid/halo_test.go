@@ -8,7 +8,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/grid"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 func (c trial) ghosts(layouts ...layout) (g grid.Ghosts) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/grid"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 // A trial is one rank's view of a random case. Every rank draws the same numbers.

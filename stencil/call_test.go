@@ -14,7 +14,7 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/grid"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 	"github.com/yonder-hpc/yonder/stencil"
 )
 

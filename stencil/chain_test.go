@@ -7,7 +7,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
-	"github.com/yonder-hpc/yonder/internal/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/kerneltest"
 )
 
 func TestAReductionEndsAChainOnlyWhereItIsRead(t *testing.T) {

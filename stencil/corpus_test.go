@@ -19,8 +19,8 @@ import (
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
 	"github.com/yonder-hpc/yonder/internal/kernel/oracle"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
-	"github.com/yonder-hpc/yonder/internal/kerneltest"
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // A sample is one file of an archive in testdata. Its name is a function and its

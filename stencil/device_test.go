@@ -9,8 +9,8 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/oracle"
-	"github.com/yonder-hpc/yonder/internal/kernel/randkernel"
-	"github.com/yonder-hpc/yonder/internal/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/randkernel"
 )
 
 // PoCL takes a third of a second to build each nest, so by default these are few.

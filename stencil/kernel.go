@@ -28,7 +28,8 @@ import (
 // has the file, line and column, and its Reason the rest of the message.
 type Error = front.Error
 
-// A Kernel is a compiled function. Any number of ranks and goroutines may share it.
+// A Kernel is a compiled function. Any number of ranks and goroutines may share
+// it. A job keeps the plans of each one that it calls, so compile outside loops.
 type Kernel struct {
 	program         *front.Program
 	params, results []driver.Leaf

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 // TestNEON builds this package's tests for arm64 and runs the comparisons under

@@ -10,9 +10,9 @@ import (
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
 	"github.com/yonder-hpc/yonder/internal/kernel/oracle"
-	"github.com/yonder-hpc/yonder/internal/kernel/randkernel"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
-	"github.com/yonder-hpc/yonder/internal/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/randkernel"
 )
 
 var (

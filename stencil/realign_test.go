@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 	"github.com/yonder-hpc/yonder/stencil"
 )
 

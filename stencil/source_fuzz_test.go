@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/boundtest"
+	"github.com/yonder-hpc/yonder/internal/testing/boundtest"
 	"github.com/yonder-hpc/yonder/stencil"
 )
 

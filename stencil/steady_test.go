@@ -9,8 +9,8 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
-	"github.com/yonder-hpc/yonder/internal/kerneltest"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 // A run of many steps allocates what one of fewer does, give or take the plans

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/gputest"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
 )
 
 func TestRunOnOpenCL(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/boundtest"
 	"github.com/yonder-hpc/yonder/internal/box"
+	"github.com/yonder-hpc/yonder/internal/testing/boundtest"
 )
 
 // everyParameter takes each kind of argument, and ends soon whatever they are.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // An eighth-order Laplacian is exact for z² + y² + x², so from rest the pressure

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // The five-point Laplacian is exact for a cubic, so its boundary values and its

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // Across a step of height 16 the response is 4 times [1 4 6 4 1] convolved with

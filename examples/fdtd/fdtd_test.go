@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // A cavity's lowest mode rings at the frequency of the Yee scheme's dispersion relation.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // A half sine wave along each axis keeps its shape, and shrinks by a known factor each step.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // The benchmark's C program prints this residual after its three rehearsal

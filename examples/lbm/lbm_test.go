@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // A shear wave of wavenumber k decays as exp(-viscosity k² t), until sound arrives from the ends.

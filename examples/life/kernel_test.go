@@ -3,8 +3,8 @@ package life
 import (
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/kerneltest"
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 func TestMatchesGo(t *testing.T) {

@@ -3,7 +3,7 @@ package life
 import (
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/nested"
+	"github.com/yonder-hpc/yonder/internal/testing/nested"
 )
 
 // The pattern called diehard vanishes at generation 130. It is placed across the torus's seams.

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 func TestRing(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/elem"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 func onEveryTeam(t *testing.T, body func(Team) error) {

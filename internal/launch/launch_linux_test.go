@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder"
-	"github.com/yonder-hpc/yonder/internal/conformance"
 	"github.com/yonder-hpc/yonder/internal/launch"
+	"github.com/yonder-hpc/yonder/internal/testing/conformance"
 )
 
 // bodies, and conformance.Programs, are what this test program does when it is launched.

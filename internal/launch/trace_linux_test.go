@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/yonder-hpc/yonder/internal/launch"
-	"github.com/yonder-hpc/yonder/internal/tracetest"
+	"github.com/yonder-hpc/yonder/internal/testing/tracetest"
 )
 
 func init() { bodies["ring"] = tracetest.Ring }

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/boundtest"
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/elem"
+	"github.com/yonder-hpc/yonder/internal/testing/boundtest"
 )
 
 // plainCells returns a file's cells in row-major order, as memory holds them.

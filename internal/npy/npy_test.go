@@ -16,8 +16,8 @@ import (
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/elem"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 func numpy(t *testing.T, dir, script string) {

@@ -11,7 +11,7 @@ import (
 	"os"
 
 	"github.com/yonder-hpc/yonder/internal/dist"
-	"github.com/yonder-hpc/yonder/internal/output/staging"
+	"github.com/yonder-hpc/yonder/internal/staging"
 )
 
 // A File is one rank's handle on an output that is not yet in place.

@@ -13,7 +13,7 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/dist"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 func must(t *testing.T, err error) {

@@ -18,7 +18,7 @@ import (
 	"github.com/yonder-hpc/yonder/grid"
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/output"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 // written returns the file that write makes of an array, which must not depend on the ranks.

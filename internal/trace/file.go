@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/yonder-hpc/yonder/internal/output/staging"
+	"github.com/yonder-hpc/yonder/internal/staging"
 )
 
 // Check returns the error that Save would meet in making its file.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/yonder-hpc/yonder/internal/testing/tracetest"
 	"github.com/yonder-hpc/yonder/internal/trace"
-	"github.com/yonder-hpc/yonder/internal/tracetest"
 )
 
 func TestNamesStayTextAcrossProcesses(t *testing.T) {

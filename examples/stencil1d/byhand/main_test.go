@@ -6,7 +6,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
 )
 
 func TestStencil(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"github.com/yonder-hpc/yonder/internal/box"
 	"github.com/yonder-hpc/yonder/internal/device"
 	"github.com/yonder-hpc/yonder/internal/elem"
-	"github.com/yonder-hpc/yonder/internal/gputest"
 	"github.com/yonder-hpc/yonder/internal/kernel/engine"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
 	"github.com/yonder-hpc/yonder/internal/view"
 )
 

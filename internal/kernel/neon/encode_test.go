@@ -9,7 +9,7 @@ import (
 	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 	"github.com/yonder-hpc/yonder/internal/kernel/isa"
-	"github.com/yonder-hpc/yonder/internal/kernel/objdump"
+	"github.com/yonder-hpc/yonder/internal/testing/objdump"
 )
 
 // A listing is some code, and what objdump should make of it.

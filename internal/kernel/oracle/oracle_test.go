@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder/internal/elem"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 func array[T any](shape []int, data ...T) Value {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/yonder-hpc/yonder/internal/elem"
 	"github.com/yonder-hpc/yonder/internal/kernel/isa"
-	"github.com/yonder-hpc/yonder/internal/kernel/objdump"
+	"github.com/yonder-hpc/yonder/internal/testing/objdump"
 )
 
 var gprNames = strings.Fields("rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15")

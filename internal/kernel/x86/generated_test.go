@@ -16,11 +16,11 @@ import (
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 	"github.com/yonder-hpc/yonder/internal/kernel/isa"
 	"github.com/yonder-hpc/yonder/internal/kernel/native"
-	"github.com/yonder-hpc/yonder/internal/kernel/objdump"
-	"github.com/yonder-hpc/yonder/internal/kernel/randkernel"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
 	"github.com/yonder-hpc/yonder/internal/kernel/vector"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/objdump"
+	"github.com/yonder-hpc/yonder/internal/testing/randkernel"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 // A rehearsal is an engine that generates every form of a kernel's AVX-512 code,

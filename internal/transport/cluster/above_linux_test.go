@@ -14,13 +14,13 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/dma"
 	"github.com/yonder-hpc/yonder/grid"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
 	"github.com/yonder-hpc/yonder/internal/kernel/oracle"
-	"github.com/yonder-hpc/yonder/internal/kernel/randkernel"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
-	"github.com/yonder-hpc/yonder/internal/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/kerneltest"
+	"github.com/yonder-hpc/yonder/internal/testing/randkernel"
 )
 
 var kernelCount = flag.Int("kernels", 60, "how many random kernels to compare under each launcher")

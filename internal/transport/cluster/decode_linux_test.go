@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/boundtest"
 	"github.com/yonder-hpc/yonder/internal/mpi"
+	"github.com/yonder-hpc/yonder/internal/testing/boundtest"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/transport/shm"
 	"github.com/yonder-hpc/yonder/internal/view"

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/yonder-hpc/yonder"
-	"github.com/yonder-hpc/yonder/internal/conformance"
+	"github.com/yonder-hpc/yonder/internal/testing/conformance"
 )
 
 // reports runs a job that must fail, and returns what its ranks, but not its launcher, said.

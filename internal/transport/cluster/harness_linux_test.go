@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder"
-	"github.com/yonder-hpc/yonder/internal/conformance"
 	"github.com/yonder-hpc/yonder/internal/core"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/conformance"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 	"github.com/yonder-hpc/yonder/internal/transport"
 	"github.com/yonder-hpc/yonder/internal/transport/cluster"
 )

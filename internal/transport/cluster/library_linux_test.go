@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/yonder-hpc/yonder"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 	"github.com/yonder-hpc/yonder/internal/wait"
 )
 

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/tracetest"
+	"github.com/yonder-hpc/yonder/internal/testing/tracetest"
 )
 
 func init() { programs["ring"] = mainOf(tracetest.Ring) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/internal/core"
-	"github.com/yonder-hpc/yonder/internal/dmatest"
+	"github.com/yonder-hpc/yonder/internal/testing/dmatest"
 	"github.com/yonder-hpc/yonder/internal/transport/cluster"
 	"github.com/yonder-hpc/yonder/internal/view"
 )

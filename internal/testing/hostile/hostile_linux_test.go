@@ -14,9 +14,9 @@ import (
 
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/grid"
-	"github.com/yonder-hpc/yonder/internal/boundtest"
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
+	"github.com/yonder-hpc/yonder/internal/testing/boundtest"
 	"github.com/yonder-hpc/yonder/stencil"
 )
 

@@ -3,7 +3,7 @@
 //
 // By default they are brief. Before a release:
 //
-//	go test ./internal/soak -v -timeout 0 -run Soak -soak 20m
-//	go test ./internal/soak -v -timeout 0 -run Kill -kills 200
-//	go test ./internal/soak -v -run 'FullDisk|Interrupt' -thorough
+//	go test ./internal/testing/soak -v -timeout 0 -run Soak -soak 20m
+//	go test ./internal/testing/soak -v -timeout 0 -run Kill -kills 200
+//	go test ./internal/testing/soak -v -run 'FullDisk|Interrupt' -thorough
 package soak

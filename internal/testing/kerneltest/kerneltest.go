@@ -13,14 +13,14 @@ import (
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/dist"
 	"github.com/yonder-hpc/yonder/internal/elem"
-	"github.com/yonder-hpc/yonder/internal/gputest"
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/engines"
 	"github.com/yonder-hpc/yonder/internal/kernel/eval"
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
 	"github.com/yonder-hpc/yonder/internal/kernel/oracle"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 // A Setup is one way to run a kernel.

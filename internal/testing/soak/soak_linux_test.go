@@ -15,7 +15,7 @@ import (
 	"github.com/yonder-hpc/yonder"
 	"github.com/yonder-hpc/yonder/internal/core"
 	"github.com/yonder-hpc/yonder/internal/launch"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 	"github.com/yonder-hpc/yonder/internal/transport/delay"
 	"github.com/yonder-hpc/yonder/stencil"
 )
@@ -65,7 +65,7 @@ func TestSoak(t *testing.T) {
 		soak(mpirun, func(ctx context.Context, t *testing.T) ([]byte, error) {
 			needNamespaces(t)
 			words := append([]string{testenv.Program(t, mpirun), fmt.Sprintf("%d,1", soakRanks-1)}, command("launched")...)
-			cmd := exec.CommandContext(ctx, "../../scripts/two-hosts", words...)
+			cmd := exec.CommandContext(ctx, "../../../scripts/two-hosts", words...)
 			cmd.WaitDelay = time.Second
 			return cmd.CombinedOutput()
 		})

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 // A mode is a way to start three ranks of "yonder run".
@@ -37,7 +37,7 @@ var (
 )
 
 var buildCommand = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-ldflags=-s -w", "-o", scratch, "../../cmd/yonder").CombinedOutput()
+	return exec.Command("go", "build", "-ldflags=-s -w", "-o", scratch, "../../../cmd/yonder").CombinedOutput()
 })
 
 func needCommand(t *testing.T) string {
@@ -65,7 +65,7 @@ func realPath(t *testing.T, path string) string {
 func (m mode) words(t *testing.T, arguments string) []string {
 	t.Helper()
 	yonder := needCommand(t)
-	run := append([]string{yonder, "run", realPath(t, "../../examples/heat/heat.go"), "Burners", "k=0.2"}, strings.Fields(arguments)...)
+	run := append([]string{yonder, "run", realPath(t, "../../../examples/heat/heat.go"), "Burners", "k=0.2"}, strings.Fields(arguments)...)
 	switch m {
 	case goroutines:
 		return append(run, "-n", "3")
@@ -75,7 +75,7 @@ func (m mode) words(t *testing.T, arguments string) []string {
 	needNamespaces(t)
 	launcher := []string{testenv.Program(t, m.mpirun), "-n", "3"}
 	if m.twoHosts {
-		launcher = []string{realPath(t, "../../scripts/two-hosts"), launcher[0], "2,1"}
+		launcher = []string{realPath(t, "../../../scripts/two-hosts"), launcher[0], "2,1"}
 	} else if m == openMPI {
 		launcher = append(launcher, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none")
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/yonder-hpc/yonder/internal/kernel/oracle"
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 var (

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/gputest"
 	"github.com/yonder-hpc/yonder/internal/kernel/driver"
 	"github.com/yonder-hpc/yonder/internal/kernel/front"
 	"github.com/yonder-hpc/yonder/internal/kernel/gpuengine"
 	"github.com/yonder-hpc/yonder/internal/kernel/ir"
 	"github.com/yonder-hpc/yonder/internal/kernel/oracle"
 	"github.com/yonder-hpc/yonder/internal/kernel/sched"
+	"github.com/yonder-hpc/yonder/internal/testing/gputest"
 )
 
 // DeviceSetups returns the tests' device on 1 and 3 ranks. For odd variants they

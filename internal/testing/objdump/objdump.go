@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yonder-hpc/yonder/internal/testenv"
+	"github.com/yonder-hpc/yonder/internal/testing/testenv"
 )
 
 // X86 returns the instructions of some amd64 code, in Intel's syntax.

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/yonder-hpc/yonder"
-	"github.com/yonder-hpc/yonder/internal/conformance"
-	"github.com/yonder-hpc/yonder/internal/ranktest"
+	"github.com/yonder-hpc/yonder/internal/testing/conformance"
+	"github.com/yonder-hpc/yonder/internal/testing/ranktest"
 )
 
 func eachRankCount(t *testing.T, test func(t *testing.T, n int)) {

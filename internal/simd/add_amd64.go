@@ -1,6 +1,6 @@
 //go:build !race
 
-package vector
+package simd
 
 import (
 	"golang.org/x/sys/cpu"
