@@ -143,7 +143,7 @@ func TestADeferredFreeDoesNotHideTheCause(t *testing.T) {
 	causes := map[string]func(region) error{
 		"^rank 1: EOF$":                func(region) error { return io.EOF },
 		"^rank 1: panic: boom":         func(region) error { panic("boom") },
-		"^rank 1: Get: offset 9":       func(a region) error { a.Get(nil, 0, 9); return nil },
+		"^rank 1: Get: offset 9":       func(a region) error { a.Get(nil, 0, 9); return io.EOF },
 		"rank 1 .* Free of allocation": func(region) error { return nil },
 	}
 	for want, cause := range causes {
