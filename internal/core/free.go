@@ -1,6 +1,10 @@
 package core
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/yonder-hpc/yonder/internal/transport"
+)
 
 // freeWords is how reports of mismatches and deadlocks name a call of Free.
 const freeWords = "Free of allocation"
@@ -31,5 +35,8 @@ func (j *job) reveal(err error) {
 	defer j.mu.Unlock()
 	if j.behindFree == nil {
 		j.behindFree = err
+	}
+	if t, ok := j.endpoints[0].transport.(transport.Lingering); ok {
+		t.Hurry()
 	}
 }

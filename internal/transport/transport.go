@@ -68,3 +68,9 @@ type Checked interface {
 	// AllocWatched is Alloc on this rank, of memory that the detector sees.
 	AllocWatched(bytes int) Key
 }
+
+// A Lingering transport's Close waits, after a failure, for the process that reports it.
+type Lingering interface {
+	// Hurry makes this process leave before that one, since it has more to report.
+	Hurry()
+}

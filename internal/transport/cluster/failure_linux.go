@@ -22,6 +22,11 @@ const (
 	unwindTime, reportTime = 400 * time.Millisecond, 2 * time.Second
 )
 
+// Hurry implements transport.Lingering.
+func (e *engine) Hurry() {
+	e.withLock(func() { e.ending.reporter, e.ending.failedAt = true, time.Now().Add(-unwindTime*3/4) })
+}
+
 // fail notes a failure that the engine met, for the runtime to find through Aborted.
 func (e *engine) fail(report string) {
 	e.fault.CompareAndSwap(nil, &report)
