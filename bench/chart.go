@@ -19,10 +19,7 @@ const (
 	chartFile   = "docs/images/performance.svg"
 )
 
-// chartMachines are in the order of the table's bold ratios.
-var chartMachines = []struct{ name, colour string }{{"Ice Lake", "#1f6fb2"}, {"Zen 3", "#e08a1e"}}
-
-var chartRow = regexp.MustCompile(`(?m)^\| ([^|]+) \|.*\*\*([\d.]+)\*\*.*\*\*([\d.]+)\*\*`)
+var chartRow = regexp.MustCompile(`(?m)^\| ([^|]+) \|.*\*\*([\d.]+)\*\*`)
 
 // drawChart draws the published ratios to C with MPI, so that the chart cannot differ from the table.
 func drawChart(context.Context, *harness.Env) error {
@@ -32,9 +29,9 @@ func drawChart(context.Context, *harness.Env) error {
 	}
 	rows := chartRow.FindAllStringSubmatch(string(page), -1)
 	if len(rows) == 0 {
-		return fmt.Errorf("%s has no row with two bold ratios", figuresPage)
+		return fmt.Errorf("%s has no row with a bold ratio", figuresPage)
 	}
-	const width, left, top, unit, bar, pitch = 720, 230, 36, 180, 15, 44
+	const width, left, top, unit, bar, pitch = 720, 230, 16, 180, 20, 30
 	bottom := top + pitch*len(rows)
 	var svg bytes.Buffer
 	line := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
@@ -42,20 +39,15 @@ func drawChart(context.Context, *harness.Env) error {
 	line(`<rect width="100%%" height="100%%" fill="white"/>`)
 	line(`<path d="M%d %dV%d" stroke="black" stroke-dasharray="4"/>`, left+unit, top-6, bottom)
 	line(`<text x="%d" y="%d" text-anchor="middle">C with MPI = 1; longer is faster</text>`, left+unit, bottom+16)
-	for m, machine := range chartMachines {
-		line(`<text x="%d" y="20" fill="%s" font-weight="bold">%s</text>`, left+90*m, machine.colour, machine.name)
-	}
 	for i, row := range rows {
-		y := top + pitch*i
-		line(`<text x="%d" y="%d" text-anchor="end">%s</text>`, left-10, y+bar+4, html.EscapeString(row[1]))
-		for m, machine := range chartMachines {
-			ratio, err := strconv.ParseFloat(row[2+m], 64)
-			if err != nil {
-				return fmt.Errorf("%s: %s: %w", figuresPage, row[1], err)
-			}
-			line(`<rect x="%d" y="%d" width="%.0f" height="%d" fill="%s"/>`, left, y+bar*m, unit*ratio, bar-1, machine.colour)
-			line(`<text x="%.0f" y="%d" text-anchor="end" fill="white">%s</text>`, left+unit*ratio-4, y+bar*m+12, row[2+m])
+		ratio, err := strconv.ParseFloat(row[2], 64)
+		if err != nil {
+			return fmt.Errorf("%s: %s: %w", figuresPage, row[1], err)
 		}
+		y := top + pitch*i
+		line(`<text x="%d" y="%d" text-anchor="end">%s</text>`, left-10, y+bar-5, html.EscapeString(row[1]))
+		line(`<rect x="%d" y="%d" width="%.0f" height="%d" fill="#1f6fb2"/>`, left, y, unit*ratio, bar)
+		line(`<text x="%.0f" y="%d" text-anchor="end" fill="white">%s</text>`, left+unit*ratio-4, y+bar-5, row[2])
 	}
 	line(`</svg>`)
 	return output.Write(dist.Team{}, chartFile, func(f *output.File) error {
