@@ -48,6 +48,12 @@ func findLaunch() (l launch, ok bool) {
 var errNoPMI = errors.New("srun started several tasks, but gave them no way to find each other: " +
 	"add --mpi=pmix for Open MPI or --mpi=pmi2 for MPICH (srun --mpi=list shows what there is)")
 
+// LaunchSize returns how many ranks the launcher started, or 0 if it does not say.
+func LaunchSize() int {
+	job, _ := findLaunch()
+	return job.size
+}
+
 // Launched reports whether mpirun or srun started this process as a rank.
 func Launched() bool {
 	_, ok := findLaunch()

@@ -86,19 +86,12 @@ func (e *engine) finalize() error {
 	if e.stallTime > 0 {
 		late = time.After(e.stallTime)
 	}
-	for checks := time.Tick(checkTime); ; {
-		select {
-		case err := <-done:
-			return err
-		case <-checks:
-			if orphaned() {
-				return fmt.Errorf("%s: %w", e.name(e.rank), errOrphaned)
-			}
-		case <-late:
-			fmt.Fprintf(os.Stderr, "yonder: %s has finished, and leaves MPI_Finalize after waiting %v for it\n", e.name(e.rank), e.stallTime)
-			return nil
-		}
+	err := awaitMPI(done, late)
+	if errors.Is(err, errLate) {
+		fmt.Fprintf(os.Stderr, "yonder: %s has finished, and leaves MPI_Finalize after waiting %v for it\n", e.name(e.rank), e.stallTime)
+		return nil
 	}
+	return err
 }
 
 // leave serves other ranks until all are leaving, and then leaves no message unreceived.

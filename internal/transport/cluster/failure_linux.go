@@ -46,10 +46,27 @@ func (e *engine) Aborted() (report string, ok bool) {
 // starter is the launcher's process on this host, or a wrapper that it started.
 var starter = os.Getppid()
 
-var errOrphaned = errors.New("the process that started it has ended")
+var (
+	errOrphaned = errors.New("the process that started this rank has ended")
+	errLate     = errors.New("MPI is late")
+)
 
 // orphaned reports whether the starter has died. MPICH's launcher then waits for ever, and ends no rank.
 func orphaned() bool { return os.Getppid() != starter }
+
+// awaitMPI waits for a blocking call of MPI on another goroutine, which nothing can interrupt.
+func awaitMPI(done <-chan error, late <-chan time.Time) error {
+	for checks := time.Tick(checkTime); !orphaned(); {
+		select {
+		case err := <-done:
+			return err
+		case <-late:
+			return errLate
+		case <-checks:
+		}
+	}
+	return errOrphaned
+}
 
 // check looks for failures that no rank would report.
 func (e *engine) check() {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -39,9 +40,6 @@ func readSettings() (s settings, err error) {
 func gather[T any](w *mpi.World[event], mine T) ([]T, error) {
 	all := w.AllGather(event{}, view.BytesOf(&mine))
 	for len(w.Completed()) == 0 && w.Err == nil {
-		if orphaned() {
-			return nil, fmt.Errorf("rank %d: %w", w.Rank, errOrphaned)
-		}
 		wait.Yield()
 	}
 	return view.As[T](all), w.Err
@@ -53,6 +51,29 @@ func Join() (transport.Transport, error) {
 	if err != nil {
 		return nil, err
 	}
+	// MPI waits for ever for a rank that died before it could be watched, and a
+	// launcher may too. Large jobs are slow to start.
+	var late <-chan time.Time
+	limit := s.stallTime * time.Duration(5+mpi.LaunchSize()/1000)
+	if limit > 0 {
+		late = time.After(limit)
+	}
+	var end transport.Transport
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		end, err = join(s)
+		done <- err
+	}()
+	if err := awaitMPI(done, late); errors.Is(err, errLate) {
+		return nil, fmt.Errorf("stall: the job has not started after %v; a rank may have died, or a link be down (see %s)", limit, setting.StallTimeout.Name)
+	} else if err != nil {
+		return nil, err
+	}
+	return end, nil
+}
+
+func join(s settings) (transport.Transport, error) {
 	mine, err := ownCard(s)
 	if err != nil {
 		return nil, fmt.Errorf("identifying this host: %w", err)

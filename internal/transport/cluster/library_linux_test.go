@@ -149,6 +149,18 @@ func TestAJobEndsThoughFinalizeHangs(t *testing.T) {
 	})
 }
 
+func TestAJobEndsThoughARankNeverJoins(t *testing.T) {
+	t.Parallel()
+	// The other rank leaves only once rank 0 has spoken, or a launcher might end the job first.
+	const absent = `[ "$OMPI_COMM_WORLD_RANK$PMI_RANK$SLURM_PROCID" -gt 0 ] || exec "$@"
+		until [ -s /dev/stderr ]; do sleep 0.1; done; exit 1`
+	eachLauncher(t, func(t *testing.T, l launcher) {
+		if got := l.reports(t, "1,1", "YONDER_STALL_TIMEOUT=300ms", "sh", "-c", absent, "sh", self, "nothing"); !strings.Contains(got, "has not started after 1.5s") {
+			t.Errorf("the ranks said %q", got)
+		}
+	})
+}
+
 var nowhere *int
 
 // ownSignals needs the handlers that UCX replaces.
