@@ -194,3 +194,17 @@ func TestNoPageIsWritableAndExecutable(t *testing.T) {
 	}
 	runtime.KeepAlive(sum)
 }
+
+func TestSourceAsPeopleSaveIt(t *testing.T) {
+	for name, c := range map[string]struct{ source, refusal string }{
+		"CRLF and a byte-order mark": {source: "\ufeff" + strings.ReplaceAll(calls, "\n", "\r\n")},
+		"CR":                         {strings.ReplaceAll(calls, "\n", "\r"), "k.go: the lines end in CR alone"},
+		"CR, and a final LF":         {strings.ReplaceAll(calls, "\n", "\r") + "\n", "k.go: the lines end in CR alone"},
+		"UTF-16":                     {"\xff\xfe" + strings.Join(strings.Split(calls, ""), "\x00") + "\x00", "UTF-16"},
+	} {
+		_, err := stencil.Compile("k.go", []byte(c.source), "Sum")
+		if (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
+			t.Errorf("%s: got error %v, want %q", name, err, c.refusal)
+		}
+	}
+}

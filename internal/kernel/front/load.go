@@ -1,6 +1,7 @@
 package front
 
 import (
+	"bytes"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -51,6 +52,10 @@ func Load(filename string, source []byte, function string) (program *Program, er
 	}()
 	if len(source) > MaxSource {
 		return nil, &Error{token.Position{Filename: filename}, fmt.Sprintf("the source is longer than the limit of %d bytes", MaxSource)}
+	}
+	// Go would read such a file as one line, and blame its first comment or statement.
+	if text := bytes.TrimSpace(source); bytes.Contains(text, []byte("\r")) && !bytes.Contains(text, []byte("\n")) {
+		return nil, &Error{token.Position{Filename: filename}, "the lines end in CR alone; save the file with LF or CRLF line endings"}
 	}
 	l.math = l.check("math", describeMath())
 	pkg := l.check(filename, source)
